@@ -109,6 +109,17 @@ fn a_question_gets_the_kind_of_file_that_it_asks_for() {
 }
 
 #[test]
+fn a_question_about_a_kind_of_file_that_is_absent_seeks_all_files() {
+    let folder = project();
+    for (question, path) in [
+        ("which example shows parse_cookie splitting a header?", "fetcher/cookies.py"),
+        ("which example shows installing with pip?", "docs/install.md"),
+    ] {
+        assert_eq!(first(&find(&folder, question, &[])), path, "{question}");
+    }
+}
+
+#[test]
 fn a_query_about_something_else_is_never_found() {
     let folder = project();
     for query in [
