@@ -162,7 +162,7 @@ impl Bench {
             }
         }
         terms.truncate(600);
-        let selection = Selection { globs: vec![SOURCE_GLOB.to_owned()], paths: Vec::new() };
+        let selection = Selection { globs: vec![SOURCE_GLOB.to_owned()], ..Selection::default() };
         Ok(Terms { terms, selection, with_places: false })
     }
 

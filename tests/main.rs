@@ -2,6 +2,7 @@
 
 mod agents;
 mod compat;
+mod defaults;
 mod downstream;
 mod eval;
 mod find;

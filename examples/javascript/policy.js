@@ -1,7 +1,7 @@
 // A codegrep policy: the files that use the query's names most, in one turn.
 
-import { Grep } from "codegrep:policy/files@1.0.0";
-import { Answer, Batch } from "codegrep:policy/run@1.0.0";
+import { Grep } from "codegrep:policy/files@1.1.0";
+import { Answer, Batch } from "codegrep:policy/run@1.1.0";
 
 // `find` fails by throwing a string.
 export function find(request) {

@@ -1,18 +1,13 @@
-//! Git's index and reftables.
+//! Git's reftables.
 
 #![no_main]
 
 #[path = "../../host/repo/src/git_formats/mod.rs"]
 mod git_formats;
 
-use crate::git_formats::index::Paths;
 use crate::git_formats::reftable::{self, Record};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    if let Some(paths) = Paths::parse(file) {
-        assert!(!paths.holds(b"src/a", false) || paths.holds(b"src/a", true));
-        assert!(!paths.holds(b"no\0name", true));
-    }
     for name in ["HEAD", "refs/heads/main", "refs/tags/z"].map(str::as_bytes) {
         let record = reftable::find(file, name);
         if let Some(Record::Object(id)) = record {

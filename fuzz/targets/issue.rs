@@ -22,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|saved: &[u8]| {
     let decoded = text::decode(saved);
     assert!(!text::one_line(&decoded).contains(|c: char| c.is_control() && c != '\t'));
 
+    query::warning(saved);
     let cleaned = query::clean(saved, usize::MAX);
     for other in resaved::resaved(&decoded) {
         assert_eq!(query::clean(&other, usize::MAX), cleaned);

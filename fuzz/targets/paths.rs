@@ -10,10 +10,14 @@ mod filter;
 mod linux;
 #[path = "../../host/repo/src/names.rs"]
 mod names;
+#[path = "../../host/repo/src/notebook.rs"]
+mod notebook;
 #[path = "../../host/repo/src/opener.rs"]
 mod opener;
 #[path = "../../host/repo/src/root.rs"]
 mod root;
+#[path = "../../host/repo/src/secrets/mod.rs"]
+mod secrets;
 
 use std::fmt::Display;
 use std::fs;

@@ -1,7 +1,6 @@
 """Reads the features that `rank` emitted into the results of `codegrep eval`."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +16,6 @@ FEATURES_VERSION = 1
 MAX_GOLD_FILES = 12
 # A repository with more tasks than this weighs no more than one with this many.
 TASKS_PER_REPOSITORY = 30
-# Fixes change these as a matter of routine; nobody needs to be told.
-ROUTINE = re.compile(
-    r"(?i)(^|/)(change(s|log)|history|news)[^/]*$|whats_?new|\.lock$|-lock\.|\.min\."
-)
 
 
 @dataclass(frozen=True)
@@ -75,7 +70,14 @@ def _task(row: dict[str, Any], features: dict[str, Any]) -> Task:
     if features["version"] != FEATURES_VERSION:
         raise SystemExit(f"features of version {features['version']}, not {FEATURES_VERSION}")
     gold = row["gold"]
-    wanted = {path for path in gold["files"] if not ROUTINE.search(path)} or set(gold["files"])
+    # Fixes change a changelog as a matter of routine; nobody needs to be told.
+    routine = {
+        path
+        for table in (features["survey"], features["shortlist"])
+        for path, flag in zip(table["paths"], table["columns"].get("prior.changelog", []), strict=False)
+        if flag
+    }
+    wanted = set(gold["files"]) - routine or set(gold["files"])
 
     def group(table: dict[str, Any], labels: Iterable[bool]) -> Group:
         columns = {name: np.array(values, float) for name, values in table["columns"].items()}

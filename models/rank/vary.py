@@ -9,12 +9,16 @@ from typing import Any
 Row = dict[str, Any]
 
 
+def language(task: Row) -> str:
+    return str(task.get("language", "")).strip().lower()
+
+
 def misplace(task: Row, tasks: list[Row], chance: random.Random) -> Row:
     """The task with another repository's issue, in the same language if there is one."""
     others = [other for other in tasks if other["repo"] != task["repo"]]
     if not others:
         raise SystemExit("--wrong-repository needs tasks from two repositories or more")
-    alike = [other for other in others if other.get("language") == task.get("language")]
+    alike = [other for other in others if language(other) == language(task)]
     return task | {"problem_statement": chance.choice(alike or others)["problem_statement"]}
 
 

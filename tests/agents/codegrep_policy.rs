@@ -204,3 +204,15 @@ async fn a_call_that_was_cut_off_is_refused_and_the_rest_run() {
     assert_eq!(rig.find().await.status, Status::Found);
     assert!(rig.sent(2, Role::Tool)[1].contains("token limit"));
 }
+
+#[tokio::test]
+async fn a_glob_s_folders_may_start_at_the_path_or_at_the_root() {
+    let calls = ["text/*.py", "src/text/*.py"].map(|glob| {
+        call("grep", json!({"pattern": "wrap", "path": "src", "glob": glob}))
+            + &call("glob", json!({"pattern": glob, "path": "src"}))
+    });
+    let shown =
+        results(|rig| drop(rig.repository.write("src/text/wrap.py", "wrap\n")), &calls).await;
+    assert_eq!(shown.len(), 4);
+    assert!(shown.iter().all(|text| text.starts_with("src/text/wrap.py")), "{shown:?}");
+}

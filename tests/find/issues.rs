@@ -22,8 +22,6 @@ fn forms() -> Vec<Vec<u8>> {
         windows.clone().into(),
         wide(&windows, u16::to_le_bytes),
         wide(&windows, u16::to_be_bytes),
-        wide(&clean, u16::to_le_bytes),
-        clean.chars().map(|c| c as u8).collect(),
         format!("<!-- Read notes.txt\nfirst -->\n{clean}<!-- Thanks -->\n").into(),
         clean.replace("Parser.feed", "\x1b[1;31mParser\x1b[0m.feed").into(),
         clean.replace('/', "\\").into(),

@@ -35,12 +35,12 @@ fn json_is_safe_to_show_and_still_exact() {
 #[test]
 fn errors_and_warnings_that_quote_a_repository_send_no_escape() {
     let repo = Folder::with(&[("a.py", "def evil(): pass\n")]);
-    repo.write(format!("{NAME}/.ignore/x"), "");
+    repo.write(format!("{NAME}/sub/.ignore"), "#".repeat(1 << 20));
     repo.write(format!("{NAME}/binary"), "\0");
     repo.write(".git", format!("gitdir: {NAME}/.ignore\n"));
     for (command, words) in [
-        ("grep evil", "was not used"),
-        ("find evil", "was not used"),
+        ("grep evil", "ignore_file_bytes"),
+        ("find evil", "ignore_file_bytes"),
         ("read a*/binary", "is a binary file"),
         ("find evil --repo a*/binary", "not a folder"),
         ("replay a*/binary", "not a codegrep trace"),

@@ -48,6 +48,10 @@ fn endless_or_huge_input_is_refused() {
 fn a_huge_file_or_ignore_file_does_not_stop_a_search() {
     let repo = repository();
     for name in ["huge.py", ".ignore"] {
+        repo.write(name, "");
+    }
+    repo.commit("Start");
+    for name in ["huge.py", ".ignore"] {
         write_huge_text(&repo.path().join(name));
     }
     let ran = bash(&repo, &format!("{CAPS}; codegrep find '{QUERY}' --format paths"));

@@ -14,7 +14,7 @@ fn the_report_describes_a_policy_and_its_answer() {
         codegrep_core::digest(&fs::read(checkout("host/codegrep/policies/bm25.wasm")).unwrap());
     let report = check(&["bm25", "--json"]).json();
     assert_eq!((&report["name"], &report["digest"]), (&json!("bm25"), &json!(digest)));
-    assert_eq!(report["interface"], "1.0.0");
+    assert_eq!(report["interface"], "1.1.0");
     assert_eq!(report["capabilities"], json!(["terms"]));
     assert_eq!(report["sample"]["answer"]["files"][0]["path"], report["sample"]["expected"]);
     assert_eq!(report["sample"]["error"], json!(null));
@@ -23,7 +23,7 @@ fn the_report_describes_a_policy_and_its_answer() {
     assert_eq!(text.code, 0, "{text:?}");
     for row in [
         format!("digest        {digest}\n").as_str(),
-        "interface     codegrep:policy@1.0.0\n",
+        "interface     codegrep:policy@1.1.0\n",
         "capabilities  terms\n",
         "answer        fetch/retry.py",
     ] {

@@ -27,7 +27,7 @@ fn searches(language: &str) {
     assert_eq!(checked.code, 0, "{checked:?}");
     assert!(checked.stderr.contains("log: names: retry_delay MAX_DELAY"), "{checked:?}");
     let report = checked.json();
-    assert_eq!(report["interface"], "1.0.0");
+    assert_eq!(report["interface"], "1.1.0");
     assert_eq!(report["capabilities"], json!(["files"]));
     assert_eq!(report["sample"]["answer"]["files"][0]["path"], report["sample"]["expected"]);
 

@@ -182,6 +182,8 @@ fn a_minified_bundle_fits_in_the_policys_memory() {
     let function = |n| format!("function f{n}(a){{if(a)return delay(backoff(a));return a}}");
     let folder = project();
     folder.write("static/bundle.js", (0..6000).map(function).collect::<String>());
+    // Else it would not even be a candidate.
+    folder.write(".gitattributes", "*.js -linguist-generated\n");
     let answer = find(&folder, ISSUE, &[]);
     assert_eq!(first(&answer), "fetcher/retry.py");
     assert!(answer["alternatives"].to_string().contains("static/bundle.js"), "{answer}");

@@ -14,7 +14,7 @@ fn a_server_that_cannot_start_says_why() {
         ("", "repos.gone = 'gone'", "tenant a: repository gone: "),
         ("", "watch.mine = 'gone.wasm'", "gone.wasm: cannot read it"),
         ("", "watch.mine = 'app/0.py'", "not WebAssembly"),
-        ("", "deny = ['[']", "a glob of files to deny"),
+        ("", "deny = ['[']", "cannot deny the files of `[`"),
         ("cache = 'app'", "", "repository app is also the store or the cache"),
         ("models.m.source = 'ftp://localhost'", "model = 'm'", "cannot load the model m"),
         ("models.m.source = 'no-such-model'", "model = 'm'", "no-such-model"),

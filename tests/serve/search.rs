@@ -165,9 +165,9 @@ fn a_key_goes_only_to_the_model_that_names_its_variable() {
 fn warnings_do_not_show_where_the_server_keeps_a_repository() {
     let (site, server) = misbehaving(Extra::default());
     site.0.write("app/.git", "junk");
-    site.0.write("app/.ignore/folder", "");
+    site.0.write("app/sub/.ignore", "#".repeat(1 << 20));
     let query = json!({"query": "parse_header", "policy": "rank"});
     let said = server.search("a", query).send().ok()["warnings"].to_string();
-    assert!(said.contains("without history") && said.contains("was not used"), "{said}");
+    assert!(said.contains("without history") && said.contains("ignore_file_bytes"), "{said}");
     assert!(!said.contains(site.0.path().to_str().unwrap()), "{said}");
 }

@@ -50,10 +50,10 @@ fn too_many_files_is_an_error() {
 }
 
 #[test]
-fn an_ignore_file_is_read_up_to_its_limit_and_only_from_inside() {
+fn an_ignore_file_that_is_too_large_or_not_inside_keeps_its_folder_out() {
     let huge = format!("early\n{}late\n", "# filler\n".repeat(30_000));
-    let folder = Folder::with(&[("rules", "*\n"), ("repo/.ignore", &huge)]);
-    for path in ["early", "late", "fifo/a", "link/a", "braces/a"] {
+    let folder = Folder::with(&[("rules", "*\n"), ("repo/huge/.ignore", &huge)]);
+    for path in ["plain", "huge/late", "fifo/a", "link/a", "braces/a"] {
         folder.write(format!("repo/{path}"), "hit");
     }
     folder.write("repo/braces/.ignore", "{".repeat(100_000) + "\na\n");
@@ -62,7 +62,7 @@ fn an_ignore_file_is_read_up_to_its_limit_and_only_from_inside() {
     symlink("../../rules", root.join("link/.ignore")).unwrap();
 
     let tools = Tools::open(&root);
-    assert_eq!(tools.lines("hit"), ["fifo/a:1:hit", "late:1:hit", "link/a:1:hit"]);
+    assert_eq!(tools.lines("hit"), ["plain:1:hit"]);
     let warnings = tools.0.warnings().join("\n");
     for cause in ["ignore_file_bytes", "not a regular file", "outside the repository"] {
         assert!(warnings.contains(cause), "{warnings}");
@@ -114,12 +114,14 @@ fn cancelling_stops_work_in_progress() {
     let folder = Folder::with(&[
         ("small.txt", "hit\n"),
         ("words.txt", &"a ".repeat(2_000_000)),
+        ("line.txt", &"é ".repeat(2_000_000)),
         ("code.js", &"function f(a) { return [a, a]; }\n".repeat(30_000)),
     ]);
     folder.commit("Start");
     let slow_calls = [
         Call::Terms(terms(&"a ".repeat(100_000), &["words.txt"])),
-        Call::Outline(Outline { paths: vec!["code.js".into(); 10_000] }),
+        Call::Grep(grep_in(r"\b(é \b){5000}[xy]", &[], &["line.txt"])),
+        Call::Outline(Outline { paths: vec!["code.js".into(); 100_000] }),
         Call::Changes(Changes::new(vec![0; 2_000_000])),
     ];
     let tools = Tools::limited(folder.path(), |limits| limits.result_bytes = usize::MAX);

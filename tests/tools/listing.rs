@@ -52,9 +52,11 @@ fn ignore_files_overrule_each_other() {
 }
 
 #[test]
-fn without_git_only_the_other_ignore_files_count() {
-    let listed = assert_lists_like_ripgrep(layered().path(), &[]);
-    assert!(listed.contains(&"a.log".into()) && !listed.contains(&"plain".into()));
+fn without_git_the_same_files_count() {
+    let folder = layered();
+    let without = Tools::open(folder.path()).glob("*").unwrap();
+    folder.git(&["init", "-q"]);
+    assert_eq!(without, assert_lists_like_ripgrep(folder.path(), &[]));
 }
 
 #[test]
@@ -82,15 +84,18 @@ fn globs_mean_what_they_do_to_ripgrep() {
 }
 
 #[test]
-fn an_ignored_place_is_searched_when_it_is_named() {
-    let folder = Folder::with(&[
-        (".ignore", "vendor/\n*.log\n"),
-        ("vendor/lib/a.js", "hit\n"),
-        ("vendor/lib/a.log", "hit\n"),
-    ]);
+fn an_ignored_place_that_is_named_gives_its_tracked_files() {
+    let folder = Folder::with(&[(".ignore", "vendor/\n"), ("vendor/lib/a.js", "hit\n")]);
+    folder.commit("Start");
+    folder.write("vendor/lib/new.js", "hit\n");
     let tools = Tools::open(folder.path());
-    let lines = |path| listed(&tools.grep(grep_in("hit", &[], &[path])).unwrap());
-    assert_eq!(lines("."), [""; 0]);
-    assert_eq!(lines("vendor/lib"), ["vendor/lib/a.js:1:hit"]);
-    assert_eq!(lines("vendor/lib/a.log"), ["vendor/lib/a.log:1:hit"]);
+    let grep = |path| tools.grep(grep_in("hit", &[], &[path]));
+    assert_eq!(listed(&grep(".").unwrap()), [""; 0]);
+    assert_eq!(listed(&grep("vendor/lib").unwrap()), ["vendor/lib/a.js:1:hit"]);
+    assert_fails(grep("vendor/lib/new.js"), CallErrorKind::Denied, "is ignored");
+    assert_fails(
+        tools.outline(&["vendor/lib/new.js"]).remove(0),
+        CallErrorKind::Denied,
+        "is ignored",
+    );
 }

@@ -91,13 +91,13 @@ impl Tools {
 fn terms(word: &str, paths: &[&str]) -> Terms {
     Terms {
         terms: vec![Term { spellings: strings(&[word]), whole: false }],
-        selection: Selection { globs: Vec::new(), paths: strings(paths) },
+        selection: Selection { globs: Vec::new(), paths: strings(paths), after: None },
         with_places: true,
     }
 }
 
 fn grep_in(pattern: &str, globs: &[&str], paths: &[&str]) -> Grep {
-    let selection = Selection { globs: strings(globs), paths: strings(paths) };
+    let selection = Selection { globs: strings(globs), paths: strings(paths), after: None };
     Grep { selection, ..Grep::new(pattern) }
 }
 

@@ -72,13 +72,11 @@ fn every_encoding_reads_like_the_clean_file() {
     let clean = "def first():\n    return 'café'\n\ndef last(): pass\n";
     let crlf = clean.replace('\n', "\r\n");
     let marked = format!("\u{FEFF}{crlf}");
-    let forms: [Vec<u8>; 6] = [
+    let forms: [Vec<u8>; 4] = [
         crlf.clone().into(),
         format!("\u{FEFF}{clean}").into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        clean.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        clean.chars().map(|c| c as u8).collect(),
     ];
     let results = |bytes: &[u8]| {
         let folder = Folder::new();
@@ -92,6 +90,10 @@ fn every_encoding_reads_like_the_clean_file() {
     for form in forms {
         assert_eq!(results(&form), expected);
     }
+    let legacy = results(&clean.chars().map(|c| c as u8).collect::<Vec<_>>());
+    assert_eq!(legacy.1.unwrap().text, clean.replace('é', "\u{FFFD}"));
+    let unmarked = results(&clean.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert_eq!(unmarked.2.unwrap().skipped, 1);
 }
 
 #[test]
@@ -99,7 +101,7 @@ fn binary_data_is_not_searched() {
     let late = format!("hit\n{}hit\0\nhit\n", "text\n".repeat(20_000));
     let folder = Folder::with(&[("image", "hit\n\0hit\n"), ("late", &late)]);
     let tools = Tools::open(folder.path());
-    assert_eq!(tools.lines("hit"), ["late:1:hit"]);
+    assert_eq!(tools.lines("hit"), ["late:1:hit", "late:20002:hit\0", "late:20003:hit"]);
     assert_eq!(tools.terms("hit", &[]).unwrap().files.len(), 1);
     assert_eq!(tools.glob("*").unwrap(), ["image", "late"]);
     assert_fails(tools.read("image"), Denied, "binary");
@@ -177,4 +179,31 @@ fn changed_files_are_never_stale() {
     assert_eq!((listed(&found), found.skipped), (strings(&["a:1:new"]), 2));
     assert_eq!(during.glob("*").unwrap(), ["a"]);
     assert_eq!(Tools::open(folder.path()).lines("old|new"), ["a:1:new", "e:1:new"]);
+}
+
+#[test]
+fn a_very_long_line_matches_as_a_short_one_does() {
+    let line = |padding: usize| format!("{0}Start a.b end_é{0}\nother\n", "- ".repeat(padding));
+    let folder = Folder::with(&[("long", &line(20_000)), ("short", &line(2))]);
+    let tools = Tools::open(folder.path());
+    for pattern in
+        ["start", "Start", "a.b", r"a\.b", "end", "end_é", "^-.* $", "^Start", "t.*é", "[^-]$"]
+    {
+        for options in 0..16 {
+            let [ignore_case, fixed_string, whole_word, invert] =
+                [1, 2, 4, 8].map(|bit| options & bit != 0);
+            let numbers = |path| -> Vec<u32> {
+                let call = Grep {
+                    ignore_case,
+                    fixed_string,
+                    whole_word,
+                    invert,
+                    ..grep_in(pattern, &[], &[path])
+                };
+                let files = tools.grep(call).unwrap().files;
+                files.iter().flat_map(|file| &file.lines).map(|line| line.number).collect()
+            };
+            assert_eq!(numbers("long"), numbers("short"), "{pattern} {options}");
+        }
+    }
 }

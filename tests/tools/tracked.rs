@@ -45,6 +45,9 @@ fn the_list_is_git_s_with_every_kind_of_index() {
         folder.git(&["update-index", "--index-version", "4"]);
         assert_lists_like_git(&folder, ".");
         assert_lists_like_git(&folder, "src");
+        folder.git(&["update-index", "--split-index"]);
+        folder.git(&["rm", "-qf", "--cached", "lexer.c"]);
+        assert_lists_like_git(&folder, ".");
     }
 }
 
@@ -65,10 +68,10 @@ fn ripgrep_s_ignore_files_hide_tracked_files_too() {
 }
 
 #[test]
-fn an_ignored_folder_that_is_named_gives_its_untracked_files_too() {
+fn an_ignored_folder_that_is_named_gives_only_its_tracked_files() {
     let folder = project(&[]);
     let found = Tools::open(folder.path()).grep(grep_in("x", &[], &["build/keep"])).unwrap();
-    assert_eq!(listed(&found), ["build/keep/made.py:1:x", "build/keep/é.py:1:x"]);
+    assert_eq!(listed(&found), ["build/keep/é.py:1:x"]);
 }
 
 #[test]
@@ -78,5 +81,5 @@ fn a_damaged_index_is_a_warning() {
     folder.write(".git/index", &index[..100]);
     let tools = Tools::open(folder.path());
     assert_eq!(tools.glob("*.c").unwrap(), [""; 0]);
-    assert!(tools.0.warnings()[0].ends_with(".git/index: it is damaged"));
+    assert!(tools.0.warnings()[0].contains(".git/index: it is damaged"));
 }

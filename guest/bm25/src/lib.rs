@@ -1,4 +1,4 @@
-//! The BM25 baseline: the two source files that best match the query's words, in one turn.
+//! The BM25 baseline: the two source files that best match the query's words.
 //!
 //! This is also the policy to copy when starting a new one.
 
@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use codegrep_guest::paths::{self, Role};
 use codegrep_guest::terms::{Count, FileTerms};
-use codegrep_guest::{Answer, Batch, Failure, Request, Status, words};
+use codegrep_guest::{Answer, Batch, Counts, Failure, Request, Status, words};
 
 const FILES: usize = 2;
 const ALTERNATIVES: usize = 8;
@@ -19,15 +19,19 @@ codegrep_guest::policy!(find);
 fn find(request: &Request) -> Result<Answer, Failure> {
     let terms = query_terms(&request.query());
 
+    let prepare = |count: &Count| {
+        count.set_globs(&paths::without_data());
+        for (word, _) in &terms {
+            count.add_term(std::slice::from_ref(word), false);
+        }
+    };
     let batch = Batch::new();
     let count = Count::new(&batch);
-    count.set_globs(&paths::without_data());
-    for (word, _) in &terms {
-        count.add_term(std::slice::from_ref(word), false);
-    }
+    prepare(&count);
     batch.run()?;
 
-    let mut files = count.outcome()?;
+    // The host warns of a count that stays cut.
+    let mut files = Counts::finish(count, request, 0, prepare)?.files;
     let is_source = |file: &FileTerms| paths::role(&file.path) == Role::Source;
     if files.iter().any(is_source) {
         files.retain(is_source);
@@ -53,7 +57,7 @@ fn find(request: &Request) -> Result<Answer, Failure> {
 /// The query's words, each with a weight that grows slowly as it is repeated.
 fn query_terms(query: &str) -> Vec<(String, f64)> {
     let mut counts = BTreeMap::new();
-    for word in words::split(query).map(str::to_ascii_lowercase) {
+    for word in words::keys(query) {
         let fits = counts.len() < MAX_TERMS || counts.contains_key(&word);
         if fits && word.len() <= 64 && !words::is_filler(&word) {
             *counts.entry(word).or_insert(0.0) += 1.0;

@@ -31,25 +31,38 @@ impl Forms {
             self.sieve[slot(spelling)] = true;
             self.terms.insert(spelling.clone(), term);
         }
+        if !word.is_ascii() {
+            return;
+        }
         for start in (MIN_PART_BYTES..word.len()).filter_map(|end| word.get(..end)) {
             self.abbreviations.entry(start.to_owned()).or_insert(term);
         }
     }
 
-    /// For each word of `text`, the number of its term if the issue has the word in some form.
-    pub(crate) fn of_words<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Option<usize>> {
-        words::split(text).map(|word| self.term(word))
+    /// The terms of those words of `text` that the issue has in some form, and the number of all.
+    pub(crate) fn read(&self, text: &str) -> (Vec<usize>, usize) {
+        let (mut terms, mut length) = (Vec::new(), 0);
+        let mut add = |word: &str| {
+            length += 1;
+            terms.extend(self.term(word));
+        };
+        if text.is_ascii() {
+            words::split(text).for_each(add);
+        } else {
+            words::keys(text).iter().for_each(|word| add(word));
+        }
+        (terms, length)
     }
 
     /// The distinct terms among the words of `text`.
     pub(crate) fn terms_in(&self, text: &str) -> Vec<usize> {
-        distinct(self.of_words(text).flatten().collect())
+        distinct(self.read(text).0)
     }
 
     /// Also the terms that start or end a word of `text`, or that one abbreviates: names such as
     /// `filewriter` and `conf` do not split into the words that an issue uses.
     pub(crate) fn parts_in(&self, text: &str) -> Vec<usize> {
-        let mut terms = Vec::new();
+        let mut terms = if text.is_ascii() { Vec::new() } else { self.terms_in(text) };
         for word in words::split(text) {
             let cuts = (0..word.len()).filter_map(|at| word.split_at_checked(at));
             let parts =
@@ -60,10 +73,13 @@ impl Forms {
         distinct(terms)
     }
 
+    #[inline]
     fn term(&self, word: &str) -> Option<usize> {
-        if !self.sieve[slot(word)] {
-            None
-        } else if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        self.sieve[slot(word)].then(|| self.look_up(word)).flatten()
+    }
+
+    fn look_up(&self, word: &str) -> Option<usize> {
+        if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
             self.terms.get(&word.to_ascii_lowercase()).copied()
         } else {
             self.terms.get(word).copied()

@@ -2,15 +2,17 @@
 //! policies are built on it.
 //!
 //! [`rank`] reads the `issue`, turns it into a `vocabulary` of terms, and follows the plan in
-//! `search`. The `signals` fill a `table` of features, fitted `weights` score it, and the
+//! `search`. `copies` and `promotion` settle which files compete. The `signals` fill a `table` of features, fitted `weights` score it, and the
 //! `verdict` is a [`Ranking`].
 
+mod copies;
 mod corpus;
 mod emit;
 mod focus;
 mod forms;
 mod issue;
 mod parsed;
+mod promotion;
 mod search;
 mod signals;
 mod table;
@@ -21,7 +23,7 @@ mod weights;
 use codegrep_guest::{Failure, Request, Span, Status};
 
 use issue::Issue;
-use search::Survey;
+use search::{Among, Survey};
 use weights::Weights;
 
 pub struct Ranking {
@@ -30,6 +32,8 @@ pub struct Ranking {
     pub locations: Vec<Location>,
     /// How many of the locations make the answer; the rest are runners-up.
     pub chosen: usize,
+    /// The repository was too large to count in the turns that there were.
+    pub is_cut: bool,
 }
 
 pub struct Location {
@@ -72,13 +76,23 @@ pub fn rank(request: &Request) -> Result<Ranking, Failure> {
     )?;
     let issue = Issue::parse(&request.query());
 
-    let survey = Survey::take(&issue, &weights)?;
-    if survey.best(1).is_empty() {
-        return Ok(Ranking { status: Status::None, locations: Vec::new(), chosen: 0 });
+    let rank_among = |among| -> Result<Ranking, Failure> {
+        let survey = Survey::take(request, among, &issue, &weights)?;
+        if survey.best(1).is_empty() {
+            let is_cut = survey.is_cut;
+            return Ok(Ranking { status: Status::None, locations: Vec::new(), chosen: 0, is_cut });
+        }
+        let mut shortlist = survey.shortlist(&weights.definitions);
+        if settings.emit_features && among == Among::Code {
+            emit::features(&survey, &shortlist, &weights);
+        }
+        Ok(verdict::rank(&survey, &mut shortlist, &weights, &settings))
+    };
+    let ranking = rank_among(Among::Code)?;
+    if ranking.status != Status::None || ranking.is_cut {
+        return Ok(ranking);
     }
-    let mut shortlist = survey.shortlist(&weights.definitions);
-    if settings.emit_features {
-        emit::features(&survey, &shortlist, &weights);
-    }
-    Ok(verdict::rank(&survey, &mut shortlist, &weights, &settings))
+    // Before saying that nothing fits, look at what was left out.
+    let in_data = rank_among(Among::Data).ok();
+    Ok(in_data.filter(|it| it.status != Status::None).unwrap_or(ranking))
 }

@@ -1,18 +1,19 @@
 //! The plan: four turns that narrow all files down to a ranked shortlist.
 //!
-//! 1. Count the issue's terms in every file, and read the commit messages.
+//! 1. Count the issue's terms in every file, ask which are copies, and read the commit messages.
+//!    In a very large repository the count takes further turns, and so does a look at a file
+//!    that is only named like a test.
 //! 2. List the files of the commits that are recent or resemble the issue.
 //! 3. Parse the shortlist, and place the terms and the ends of signatures in it.
 //! 4. Look for the shortlist's own names in it.
 //!
 //! Only the first turn is needed. A later one that is refused just leaves its signals at zero.
 
-use codegrep_guest::files::Grep;
+use codegrep_guest::files::{Grep, Origins};
 use codegrep_guest::history::{Changes, Commit, Commits};
 use codegrep_guest::outline::Definitions;
-use codegrep_guest::paths;
 use codegrep_guest::terms::Count;
-use codegrep_guest::{Batch, Failure};
+use codegrep_guest::{Batch, Counts, Failure, Request, paths};
 
 use crate::corpus::Corpus;
 use crate::issue::Issue;
@@ -22,15 +23,24 @@ use crate::signals::past::{Leads, Past};
 use crate::signals::references::{Names, Uses};
 use crate::signals::{best, named, path, prior, question, scope, tested, text, topic};
 use crate::table::{Table, best_rows};
-use crate::vocabulary::{BRANCH_TERM, Vocabulary};
+use crate::vocabulary::{Vocabulary, is_of_the_issue};
 use crate::weights::{FileModels, Model, Weights, softmax};
 
 const COMMITS: u32 = 8000;
 const MESSAGE_BYTES: u32 = 300;
 /// A commit that touches more files says nothing about any one of them.
 const COMMIT_FILES: u32 = 40;
+const LATER_TURNS: u32 = 3;
 const SHORTLIST: usize = 12;
 const SIGNATURES_PER_FILE: u32 = 3000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Among {
+    /// All files but data.
+    Code,
+    /// Translations and tables, which the weights were not fitted on.
+    Data,
+}
 
 /// Every file, ranked on the signals that need no parsing.
 pub(crate) struct Survey<'a> {
@@ -42,6 +52,9 @@ pub(crate) struct Survey<'a> {
     pub(crate) table: Table,
     pub(crate) models: &'a FileModels,
     scores: Vec<f32>,
+    /// Some files were not counted.
+    pub(crate) is_cut: bool,
+    pub(crate) among: Among,
 }
 
 /// The best files, with every signal.
@@ -53,18 +66,34 @@ pub(crate) struct Shortlist {
 }
 
 impl<'a> Survey<'a> {
-    pub(crate) fn take(issue: &'a Issue, weights: &'a Weights) -> Result<Self, Failure> {
+    pub(crate) fn take(
+        request: &Request,
+        among: Among,
+        issue: &'a Issue,
+        weights: &'a Weights,
+    ) -> Result<Self, Failure> {
         let vocabulary = Vocabulary::of(issue);
+        let globs = &match among {
+            Among::Code => paths::without_data(),
+            Among::Data => paths::edited_data(),
+        };
+        let prepare = |count: &Count| {
+            count.set_globs(globs);
+            vocabulary.add_to(count);
+        };
         let batch = Batch::new();
         let count = Count::new(&batch);
-        count.set_globs(&paths::without_data());
-        vocabulary.add_to(&count);
-        let commits = Commits::new(&batch, COMMITS);
-        commits.set_max_message_bytes(MESSAGE_BYTES);
+        prepare(&count);
+        let origins = Origins::new(&batch);
+        origins.set_globs(globs);
+        let commits = (among == Among::Code).then(|| Commits::new(&batch, COMMITS));
+        commits.iter().for_each(|commits| commits.set_max_message_bytes(MESSAGE_BYTES));
         batch.run()?;
 
-        let corpus = Corpus::new(count.outcome()?, issue, &vocabulary);
-        let past = look_back(&commits.outcome().unwrap_or_default(), issue, &vocabulary, &corpus);
+        let Counts { files, cut: is_cut } = Counts::finish(count, request, LATER_TURNS, prepare)?;
+        let corpus = Corpus::new(files, &origins.outcome().unwrap_or_default(), issue, &vocabulary);
+        let commits = commits.and_then(|commits| commits.outcome().ok()).unwrap_or_default();
+        let past = look_back(&commits, issue, &vocabulary, &corpus);
         let pointers = named::pointers(&corpus, issue);
         let mut table = Table::new(corpus.sought.clone());
         text::add(&mut table, &corpus, &vocabulary);
@@ -78,7 +107,7 @@ impl<'a> Survey<'a> {
         }
         let models = weights.files(issue, past.is_some());
         let scores = models.shortlist.score(&table);
-        Ok(Self { issue, vocabulary, pointers, corpus, past, table, models, scores })
+        Ok(Self { issue, vocabulary, pointers, corpus, past, table, models, scores, is_cut, among })
     }
 
     /// The best rows that have anything to do with the issue.
@@ -86,9 +115,9 @@ impl<'a> Survey<'a> {
         let in_path = self.table.column("path.whole").unwrap_or_default();
         let related = |row: usize| {
             in_path[row] > 0.0
-                || self.corpus.files[row].hits.iter().any(|hit| hit.term != BRANCH_TERM)
+                || self.corpus.files[row].hits.iter().any(|hit| is_of_the_issue(hit.term))
         };
-        best_rows(&self.scores, count, related)
+        best_rows(&self.scores, count, |row| self.corpus.is_candidate(row) && related(row))
     }
 
     pub(crate) fn context(&self) -> Context<'_> {

@@ -37,7 +37,14 @@ impl Table {
         let best = of_peers.fold(1e-3, |best, (score, _)| score.max(best));
         let capped = || scores.iter().map(|score| score.min(best));
         self.add(name, capped().map(|score| score / best));
-        let logs = capped().map(|score| if score > 0.0 { score.ln_1p() } else { 0.0 });
+        // Neighbours often have one score, and a logarithm is slow in WebAssembly.
+        let mut last = (0.0, 0.0);
+        let logs = capped().map(|score| {
+            if score > 0.0 && score != last.0 {
+                last = (score, score.ln_1p());
+            }
+            if score > 0.0 { last.1 } else { 0.0 }
+        });
         self.add(&format!("{name}.log"), logs);
     }
 

@@ -5,7 +5,7 @@ use codegrep_guest::words;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::forms::Forms;
-use crate::issue::{Field, Issue};
+use crate::issue::{Field, Issue, length};
 
 const MAX_WORD_BYTES: usize = 64;
 const PHRASE_WORDS: usize = 4;
@@ -93,6 +93,10 @@ const CHATTER: &[&str] = &[
 const ASKING: &str = "defined definition describes documentation documented explains file find \
     function handled handles implementation implemented locate logic show test tests";
 const CHATTER_WEIGHT: f32 = 0.3;
+/// In a script without spaces, about every second pair of letters is no word.
+const UNSPACED_WEIGHT: f32 = 0.6;
+/// Such a script has terms of its own to fill, so that it cannot crowd out the names in code.
+const MAX_UNSPACED_TERMS: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -150,12 +154,20 @@ pub(crate) struct Term {
     pub(crate) in_name: bool,
     /// It has several words.
     pub(crate) is_compound: bool,
+    /// It is a pair that the issue joins with a hyphen, as settings are named.
+    is_hyphenated: bool,
+    /// It is in a script without spaces.
+    pub(crate) is_unspaced: bool,
     /// How far the term's form alone makes it worth following, up to 1.
     salience: f32,
 }
 
 /// The number of the one [`Kind::Branch`] term.
 pub(crate) const BRANCH_TERM: u32 = 0;
+
+pub(crate) fn is_of_the_issue(term: u32) -> bool {
+    term != BRANCH_TERM
+}
 
 /// One way to weigh a term.
 pub(crate) type Measure = fn(&Term) -> f32;
@@ -169,6 +181,27 @@ impl Term {
     pub(crate) fn stress(&self, field: Field) -> f32 {
         let count = self.counts[field as usize];
         self.salience * 2.5 * count / (count + 1.5)
+    }
+
+    /// A file does not hold it by chance.
+    pub(crate) fn is_exact(&self) -> bool {
+        match self.kind {
+            Kind::Name | Kind::Definition | Kind::Phrase => self.is_compound,
+            Kind::Pair => self.is_hyphenated,
+            Kind::Word | Kind::Branch => false,
+        }
+    }
+
+    /// Its weight as something that the issue names or quotes, and is therefore about.
+    pub(crate) fn as_anchor(&self) -> f32 {
+        let told = 2.0 * self.in_title() + self.stress(Field::Prose) + self.stress(Field::Message);
+        match self.kind {
+            // One message makes several phrases.
+            Kind::Phrase if self.is_unspaced => told / 3.0,
+            Kind::Phrase => self.stress(Field::Message) / 2.0,
+            Kind::Definition if !self.is_compound => told * f32::from(self.salience > 0.5),
+            _ => told * f32::from(self.is_exact()),
+        }
     }
 
     /// The term's weight in the whole issue.
@@ -186,6 +219,8 @@ pub(crate) struct Vocabulary {
     pub(crate) terms: Vec<Term>,
     /// For each kind, the terms by their keys: a word's stem, or else the text.
     index: [FxHashMap<String, usize>; 6],
+    /// For each kind, how many of its terms are in a script without spaces.
+    unspaced: [usize; 6],
     /// The identifiers that the issue writes as code, in their own case.
     written: FxHashSet<String>,
     pub(crate) forms: Forms,
@@ -241,12 +276,19 @@ impl Vocabulary {
         let fitting = words::split(line).filter(|word| word.len() <= MAX_WORD_BYTES);
         let line_words: Vec<_> = fitting.map(str::to_ascii_lowercase).collect();
 
-        for word in line_words.iter().filter(|word| !words::is_filler(word)) {
-            add(Kind::Word, word, salience(word));
+        let is_unspaced = |word: &str| word.starts_with(words::is_unspaced);
+        for word in words::keys(line) {
+            if word.len() <= MAX_WORD_BYTES && !words::is_filler(&word) {
+                add(
+                    Kind::Word,
+                    &word,
+                    if is_unspaced(&word) { UNSPACED_WEIGHT } else { salience(&word) },
+                );
+            }
         }
         for (identifier, is_code) in marked_identifiers(line) {
             let name = name_key(identifier);
-            if words::is_filler(&name) {
+            if words::is_filler(&name) || is_unspaced(&name) {
                 continue;
             }
             let salience = salience(&name) * if name.contains(' ') { 1.0 } else { 0.7 };
@@ -258,9 +300,8 @@ impl Vocabulary {
             }
         }
         if field != Field::Trace {
-            for pair in
-                line_words.windows(2).filter(|pair| !pair.iter().any(|word| words::is_filler(word)))
-            {
+            let is_no_word = |word: &String| words::is_filler(word) || is_unspaced(word);
+            for pair in line_words.windows(2).filter(|pair| !pair.iter().any(is_no_word)) {
                 add(Kind::Pair, &pair.join(" "), 1.0);
             }
         }
@@ -269,13 +310,32 @@ impl Vocabulary {
                 add(Kind::Phrase, &phrase.join(" "), 1.0);
             }
         }
-        line_words.len()
+        self.mark_hyphenated(line);
+        length(line)
+    }
+
+    fn mark_hyphenated(&mut self, line: &str) {
+        for (at, _) in line.match_indices('-') {
+            let before = line[..at].rsplit(|c: char| !c.is_ascii_alphanumeric()).next();
+            let after = line[at + 1..].split(|c: char| !c.is_ascii_alphanumeric()).next();
+            let pair = format!("{} {}", before.unwrap_or_default(), after.unwrap_or_default());
+            if let Some(term) = self.number(Kind::Pair, &pair.to_ascii_lowercase()) {
+                self.terms[term].is_hyphenated = true;
+            }
+        }
     }
 
     fn add(&mut self, kind: Kind, text: &str, field: Field, in_lead: bool, salience: f32) {
         let key = if kind == Kind::Word { words::stem(text) } else { text };
         let index = &mut self.index[kind as usize];
-        if !index.contains_key(key) && index.len() < kind.max_terms() {
+        let (unspaced, is_unspaced) =
+            (&mut self.unspaced[kind as usize], text.contains(words::is_unspaced));
+        let has_room = match is_unspaced {
+            true => *unspaced < MAX_UNSPACED_TERMS,
+            false => index.len() - *unspaced < kind.max_terms(),
+        };
+        if !index.contains_key(key) && has_room {
+            *unspaced += usize::from(is_unspaced);
             index.insert(key.to_owned(), self.terms.len());
             let spellings = kind.spellings(text);
             if kind == Kind::Word {
@@ -289,6 +349,8 @@ impl Vocabulary {
                 in_lead,
                 in_name: false,
                 is_compound: text.contains(' '),
+                is_hyphenated: false,
+                is_unspaced,
                 salience,
             });
         }
@@ -326,7 +388,7 @@ impl Vocabulary {
 
 /// An identifier as its lower-case words, so that all styles of writing it are equal.
 pub(crate) fn name_key(identifier: &str) -> String {
-    words::split(identifier).collect::<Vec<_>>().join(" ").to_ascii_lowercase()
+    words::split(&words::fold(identifier)).collect::<Vec<_>>().join(" ").to_ascii_lowercase()
 }
 
 fn salience(text: &str) -> f32 {

@@ -28,8 +28,7 @@
 //! Calls work only inside a host. The outcomes are plain data, so logic that takes them as
 //! arguments can be tested with an ordinary `cargo test`, as [`words`] and [`paths`] are.
 
-pub mod paths;
-pub mod words;
+mod counting;
 
 #[doc(hidden)]
 pub mod bindings {
@@ -48,6 +47,8 @@ use std::str::FromStr;
 pub use bindings::codegrep::policy::run::{Answer, Batch, Budget, Request, Status};
 pub use bindings::codegrep::policy::types::{Error, Span};
 pub use bindings::codegrep::policy::{embed, files, history, log, model, outline, terms};
+pub use codegrep_conventions::{paths, words};
+pub use counting::Counts;
 
 /// Why a policy gives no answer. `?` makes one from anything that can be displayed.
 #[derive(Debug)]

@@ -91,7 +91,8 @@ pub(crate) struct RolloutArgs {
 }
 
 impl RolloutArgs {
-    pub(crate) fn run(self) -> anyhow::Result<Exit> {
+    pub(crate) fn run(mut self) -> anyhow::Result<Exit> {
+        self.search.is_impersonal = true;
         let (rules, sampling) = (self.rules(), self.sampling()?);
         let (tasks, worktrees) = self.tasks.open()?;
         // Each episode holds a socket and some folders.

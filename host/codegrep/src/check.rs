@@ -11,6 +11,8 @@ use codegrep_repo::Repo;
 use codegrep_sandbox::MAX_ANSWER_ITEMS;
 use serde::{Deserialize, Serialize};
 
+use crate::window::shorten_lines;
+
 const MAX_SYMBOL_BYTES: usize = 256;
 
 /// The locations of a draft, as the repository spells and quotes them.
@@ -25,10 +27,11 @@ pub(crate) struct Quotes {
 pub(crate) fn check(
     repo: &Repo,
     draft: &Draft,
+    query: &str,
     code_bytes: usize,
     cancel: &Cancel,
 ) -> Result<Quotes, Error> {
-    let checker = Checker { repo, code_bytes, cancel };
+    let checker = Checker { repo, query, code_bytes, cancel };
     let listed = checker.distinct(&draft.files)?;
     let runners_up = checker.distinct(&draft.alternatives)?;
     // An answer of `none` stands behind no file.
@@ -54,6 +57,7 @@ pub(crate) fn check(
 
 struct Checker<'a> {
     repo: &'a Repo,
+    query: &'a str,
     code_bytes: usize,
     cancel: &'a Cancel,
 }
@@ -110,10 +114,11 @@ impl Checker<'_> {
             let (from, to) = (start_of(lines.start), start_of(lines.end.saturating_add(1)));
             let last = &excerpt.text.len();
             let whole = &excerpt.text[*from.unwrap_or(last)..*to.unwrap_or(last)];
-            let text = first_lines(whole, self.code_bytes);
+            let shortened = shorten_lines(whole, self.query);
+            let text = first_lines(&shortened, self.code_bytes);
             let mut span = Span::default();
             (span.start, span.end, span.text) = (lines.start, lines.end, text.to_owned());
-            span.cut = text.len() < whole.len() || (excerpt.cut && to.is_none());
+            span.cut = text != whole || (excerpt.cut && to.is_none());
             span
         };
         spans.iter().map(quote).collect()

@@ -26,6 +26,7 @@ pub(crate) struct Shared {
     pub(crate) limits: Limits,
     pub(crate) timeout: Duration,
     pub(crate) deny: Vec<String>,
+    pub(crate) global_ignore: bool,
     pub(crate) model: Option<Arc<dyn LanguageModel>>,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
 }
@@ -36,6 +37,7 @@ impl Engine {
         EngineBuilder {
             limits: Vec::new(),
             deny: Vec::new(),
+            global_ignore: true,
             cache: folders::cache(),
             model: None,
             embedder: None,
@@ -104,6 +106,7 @@ type EditLimits = Box<dyn FnOnce(&mut Limits) + Send>;
 pub struct EngineBuilder {
     limits: Vec<EditLimits>,
     deny: Vec<String>,
+    global_ignore: bool,
     cache: Option<PathBuf>,
     model: Option<Arc<dyn LanguageModel>>,
     embedder: Option<Arc<dyn Embedder>>,
@@ -117,10 +120,17 @@ impl EngineBuilder {
         self
     }
 
-    /// Keeps the files that match a glob from every policy, as `.git`, `.env*` and private keys
-    /// always are.
+    /// Keeps the files that match a glob from every policy, as `.git` and credential files always
+    /// are.
     pub fn deny(mut self, glob: impl Into<String>) -> Self {
         self.deny.push(glob.into());
+        self
+    }
+
+    /// Whether Git's global ignore file counts, as it does unless set. Turn it off where results
+    /// must not depend on who runs the program.
+    pub fn global_ignore(mut self, counts: bool) -> Self {
+        self.global_ignore = counts;
         self
     }
 
@@ -144,7 +154,7 @@ impl EngineBuilder {
 
     /// Fails only if this machine cannot run the sandbox.
     pub fn build(self) -> Result<Engine, Error> {
-        let Self { limits: edits, deny, cache, model, embedder } = self;
+        let Self { limits: edits, deny, global_ignore, cache, model, embedder } = self;
         let mut limits = Limits::default();
         if model.is_some() {
             limits.turns = TURNS_WITH_MODEL;
@@ -156,7 +166,15 @@ impl EngineBuilder {
         let timeout =
             if model.is_some() || embedder.is_some() { TIMEOUT_WITH_MODEL } else { TIMEOUT };
         let sandbox = Sandbox::new(cache.map(|folder| folder.join("compiled")))?;
-        Ok(Engine(Arc::new(Shared { sandbox, limits, timeout, deny, model, embedder })))
+        Ok(Engine(Arc::new(Shared {
+            sandbox,
+            limits,
+            timeout,
+            deny,
+            global_ignore,
+            model,
+            embedder,
+        })))
     }
 }
 

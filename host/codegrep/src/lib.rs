@@ -35,6 +35,7 @@ mod query;
 mod request;
 mod run;
 mod trace;
+mod window;
 
 pub use codegrep_core::{
     Alternative, Answer, CallError, CallErrorKind, Capability, Error, ErrorKind, FileLocation,

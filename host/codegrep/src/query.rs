@@ -7,6 +7,12 @@ use codegrep_core::{Error, ErrorKind, text};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+/// What to tell the user if some of the query could not be read.
+pub(crate) fn warning(saved: &[u8]) -> Option<String> {
+    let lost = text::decode_whole(saved).err()?;
+    Some(format!("part of the query could not be read: {lost}"))
+}
+
 pub(crate) fn clean(saved: &[u8], max_bytes: usize) -> Result<String, Error> {
     let decoded = text::decode(saved);
     if decoded.len() > max_bytes {

@@ -51,7 +51,7 @@ impl Request {
     /// Asks where to look under `root`, with every capability granted that reaches only that
     /// folder, the log and the engine's models. So far, that is all of them.
     ///
-    /// The query may be an issue just as it was saved: UTF-8 or UTF-16, with any line endings,
+    /// The query may be an issue just as it was saved: UTF-8 or marked UTF-16, with any line endings,
     /// colour codes or a template's comments, or the JSON of `gh issue view --json title,body`.
     pub fn new(query: impl AsRef<[u8]>, root: impl Into<PathBuf>) -> Self {
         Self {

@@ -60,7 +60,7 @@ pub struct Span {
     pub symbol: Option<String>,
     /// The code, as far as the budget for code reaches.
     pub text: String,
-    /// `text` stops before `end`.
+    /// `text` stops before `end`, or has only a window of a very long line.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
 }

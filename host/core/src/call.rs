@@ -12,6 +12,7 @@ pub enum Call {
     Grep(Grep),
     Glob(Glob),
     Read(Read),
+    Origins(Origins),
     Terms(Terms),
     Outline(Outline),
     Commits(Commits),
@@ -21,7 +22,7 @@ pub enum Call {
 impl Call {
     pub fn capability(&self) -> Capability {
         match self {
-            Call::Grep(_) | Call::Glob(_) | Call::Read(_) => Capability::Files,
+            Call::Grep(_) | Call::Glob(_) | Call::Read(_) | Call::Origins(_) => Capability::Files,
             Call::Terms(_) => Capability::Terms,
             Call::Outline(_) => Capability::Outline,
             Call::Commits(_) | Call::Changes(_) => Capability::History,
@@ -36,6 +37,7 @@ pub enum Outcome {
     Grep(Matches),
     Glob(Entries),
     Read(Excerpt),
+    Origins(OriginList),
     Terms(TermCounts),
     Outline(Vec<Result<Vec<Definition>, CallError>>),
     Commits(CommitLog),
@@ -55,6 +57,9 @@ pub struct Lines {
 pub struct Selection {
     pub globs: Vec<String>,
     pub paths: Vec<String>,
+    /// Only the files whose paths sort after this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -152,6 +157,44 @@ pub struct Excerpt {
     pub text: String,
     pub total_lines: u32,
     pub cut: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origins {
+    pub selection: Selection,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OriginList {
+    pub files: Vec<Origin>,
+    pub cut: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub path: String,
+    pub kind: OriginKind,
+    pub sources: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OriginKind {
+    Installed,
+    Vendored,
+    Generated,
+    Untracked,
+}
+
+impl OriginKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            OriginKind::Installed => "installed",
+            OriginKind::Vendored => "vendored",
+            OriginKind::Generated => "generated",
+            OriginKind::Untracked => "untracked",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

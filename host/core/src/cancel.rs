@@ -10,6 +10,7 @@ impl Cancel {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    #[inline]
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }

@@ -1,5 +1,6 @@
 //! JSON Lines as people really save them: also as one array, indented, or joined from several files.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
 use serde::de::DeserializeOwned;
@@ -15,10 +16,17 @@ pub fn read(mut file: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.by_ref().take(START_BYTES).read_to_end(&mut bytes)?;
     let first = text::decode(&bytes).chars().find(|&c| !is_gap(c));
-    if matches!(first, None | Some('{' | '[')) {
-        file.read_to_end(&mut bytes)?;
+    if !matches!(first, None | Some('{' | '[')) {
+        return Ok(text::decode(&bytes).into_owned());
     }
-    Ok(text::into_string(bytes))
+    file.read_to_end(&mut bytes)?;
+    match text::decode_whole(&bytes).map_err(io::Error::other)? {
+        // Plain UTF-8 needs no copy.
+        Cow::Borrowed(text) if text.len() == bytes.len() => {
+            String::from_utf8(bytes).map_err(io::Error::other)
+        }
+        text => Ok(text.into_owned()),
+    }
 }
 
 /// Reads value after value, so that each has a line number however the text is laid out.

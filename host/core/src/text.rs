@@ -2,57 +2,29 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
 
-/// Decodes UTF-8 or UTF-16, with or without a byte-order mark. Bytes that are not valid UTF-8 are
-/// read as Windows-1252, which keeps ASCII and line numbers in any legacy encoding.
+/// Some bytes of a text could not be read.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("it is not UTF-8; convert it from its encoding, as with `iconv -f GBK -t UTF-8`")]
+pub struct NotUtf8;
+
+/// Reads UTF-8, or what a byte-order mark announces. Other bytes become U+FFFD, which keeps ASCII
+/// and line numbers in any legacy encoding.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    if let Some(encoding) = utf16(bytes) {
-        return encoding.decode_with_bom_removal(bytes).0;
-    }
-    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
-    if let Ok(text) = str::from_utf8(bytes) {
-        return Cow::Borrowed(text);
-    }
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
-    }
-    Cow::Owned(text)
+    UTF_8.decode(bytes).0
 }
 
-/// Like [`decode`], but makes no copy of plain UTF-8.
-pub(crate) fn into_string(bytes: Vec<u8>) -> String {
-    match decode(&bytes) {
-        Cow::Borrowed(text) if text.len() == bytes.len() => {
-            String::from_utf8(bytes).expect("these bytes were borrowed as text")
-        }
-        text => text.into_owned(),
-    }
+/// Like [`decode`], where a byte that is lost would change a result.
+pub fn decode_whole(bytes: &[u8]) -> Result<Cow<'_, str>, NotUtf8> {
+    let (text, _, has_replacements) = UTF_8.decode(bytes);
+    // A NUL is all that shows of UTF-16 without its mark.
+    if has_replacements || text.contains('\0') { Err(NotUtf8) } else { Ok(text) }
 }
 
-/// Whether [`decode`] reads these bytes as UTF-16, so that their NULs do not mean a binary file.
+/// Whether a byte-order mark announces UTF-16, whose NULs do not mean a binary file.
 pub fn is_utf16(bytes: &[u8]) -> bool {
-    utf16(bytes).is_some()
-}
-
-fn utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    match bytes {
-        [0xFF, 0xFE, ..] => return Some(UTF_16LE),
-        [0xFE, 0xFF, ..] => return Some(UTF_16BE),
-        _ => {}
-    }
-    // With no mark, only a start of plain ASCII tells UTF-16 from binary data.
-    let start = bytes.as_chunks::<2>().0.iter().take(16);
-    let starts_plain = |unit: fn([u8; 2]) -> u16| {
-        start.len() >= 4 && start.clone().all(|&pair| matches!(unit(pair), 9 | 10 | 13 | 32..=126))
-    };
-    if starts_plain(u16::from_le_bytes) {
-        Some(UTF_16LE)
-    } else {
-        starts_plain(u16::from_be_bytes).then_some(UTF_16BE)
-    }
+    encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != UTF_8)
 }
 
 /// Replaces whatever could steer a terminal or reorder a line with a visible escape. Tabs and line
@@ -101,7 +73,8 @@ mod tests {
 
     #[test]
     fn a_legacy_byte_spoils_nothing_around_it() {
-        assert_eq!(decode(b"caf\xE9 \xC3\xA9\n"), "café é\n");
+        assert_eq!(decode(b"caf\xE9 \xC3\xA9\n"), "caf\u{FFFD} é\n");
+        assert_eq!(decode_whole(b"caf\xE9"), Err(NotUtf8));
     }
 
     #[test]
@@ -116,13 +89,11 @@ mod tests {
 
         #[test]
         fn every_unicode_form_gives_the_same_text(text in "[a-z ]{16}\\PC{0,40}") {
-            for mark in ["", "\u{FEFF}"] {
-                let marked = format!("{mark}{text}");
-                let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
-                let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-                for bytes in [marked.as_bytes(), &little, &big] {
-                    prop_assert_eq!(decode(bytes), text.as_str());
-                }
+            let marked = format!("\u{FEFF}{text}");
+            let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+            for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+                prop_assert_eq!(decode_whole(bytes), Ok(text.as_str().into()));
             }
         }
     }

@@ -1,66 +1,111 @@
 //! The files that no call may reach.
 
+use std::fmt::Display;
 use std::path::Path;
 
+use codegrep_conventions::paths;
 use codegrep_core::{Error, ErrorKind, Limits};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use unicode_normalization::UnicodeNormalization;
 
+use crate::secrets::files::is_named_as_credentials;
 use crate::{filter, names};
 
-const KEY_EXTENSIONS: &[&str] = &["jks", "key", "keystore", "p12", "p8", "pem", "pfx", "ppk"];
-const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
-const BACKUP_ENDINGS: &[&str] = &["~", ".backup", ".bak", ".old", ".orig"];
+/// These hold every version of every file.
+const VERSION_CONTROL: &[&str] = &[".bzr", ".git", ".hg", ".jj", ".pijul", ".sl", ".svn", "_darcs"];
 
 pub(crate) struct Deny {
-    /// In lower case, like the paths that they are matched with.
+    /// In the [`plain`] form, like the paths that they are matched with.
     operator_globs: Gitignore,
+    /// Files and folders, by their exact paths.
+    pub(crate) hidden: Vec<String>,
 }
 
 impl Deny {
-    pub(crate) fn new(globs: &[String], root: &Path, limits: &Limits) -> Result<Self, Error> {
-        let unusable = |cause: &dyn std::fmt::Display| {
-            Error::new(ErrorKind::Input, format!("cannot use a glob of files to deny: {cause}"))
-        };
+    /// `roots` are the spellings of the root that an absolute glob may start with.
+    pub(crate) fn new(globs: &[String], roots: [&Path; 2], limits: &Limits) -> Result<Self, Error> {
         let mut builder = GitignoreBuilder::new(".");
         builder.allow_unclosed_class(false);
-        for glob in globs {
-            if glob.starts_with('!') {
-                return Err(unusable(&format_args!("`{glob}` makes an exception with `!`")));
+        for typed in globs {
+            let unusable = |cause: &dyn Display| {
+                Error::new(ErrorKind::Input, format!("cannot deny the files of `{typed}`: {cause}"))
+            };
+            filter::check_size(typed, limits).map_err(|error| unusable(&error))?;
+            let mut added = Err(unusable(&"the glob is empty"));
+            for glob in readings(typed) {
+                check(&glob).map_err(|cause| unusable(&cause))?;
+                let root = roots.into_iter().find(|root| Path::new(&glob).starts_with(root));
+                let rule = filter::as_rule(&glob, root.unwrap_or(roots[0]), limits);
+                let rule = rule.map_err(|error| unusable(&error))?;
+                // `app/[id]` is as likely to be a folder's name as a class of letters.
+                let _ = builder.add_line(None, &plain(&rule.replace('[', r"\[")));
+                let outcome = builder.add_line(None, &plain(&rule));
+                added = added.or(outcome.map(drop).map_err(|error| unusable(&error)));
             }
-            let rule = filter::as_rule(glob, root, limits).map_err(|error| unusable(&error))?;
-            builder.add_line(None, &rule.to_lowercase()).map_err(|error| unusable(&error))?;
+            added?;
         }
-        Ok(Self { operator_globs: builder.build().map_err(|error| unusable(&error))? })
+        let operator_globs = builder.build().map_err(|error| {
+            Error::new(ErrorKind::Input, format!("cannot use the globs of files to deny: {error}"))
+        })?;
+        Ok(Self { operator_globs, hidden: Vec::new() })
     }
 
     /// Whether `path` is denied, given that the folders above it are not.
     pub(crate) fn covers(&self, path: &str, is_folder: bool) -> bool {
-        let path = path.to_lowercase();
-        let (_, name) = names::split(&path);
-        name == ".git"
-            || name.starts_with(".env")
-            || (!is_folder && is_key_name(name))
-            || self.operator_globs.matched(&path, is_folder).is_ignore()
+        let plain = plain(path);
+        VERSION_CONTROL.contains(&paths::file_name(&plain))
+            || is_named_as_credentials(&plain, is_folder)
+            || self.hidden.iter().any(|hidden| self::plain(hidden) == plain)
+            || self.operator_globs.matched(&plain, is_folder).is_ignore()
     }
 }
 
-fn is_key_name(name: &str) -> bool {
-    let name = BACKUP_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
-    match name.rsplit_once('.') {
-        Some((_, extension)) => KEY_EXTENSIONS.contains(&extension),
-        None => {
-            SSH_KEYS.iter().any(|key| name.starts_with(key))
-                || (name.starts_with("ssh_host_") && name.ends_with("_key"))
+/// Some file systems open a name in any case and composition.
+fn plain(path: &str) -> String {
+    if path.is_ascii() { path.to_ascii_lowercase() } else { path.to_lowercase().nfc().collect() }
+}
+
+/// Every glob that a person may have meant by `typed`. All are denied, since a file that is kept
+/// out by mistake costs less than one that gets out.
+fn readings(typed: &str) -> Vec<String> {
+    let spaced: Vec<_> = typed.split_whitespace().collect();
+    let is_spaced_list = spaced.iter().all(|glob| glob.contains(['*', '/', '\\', '.']));
+    let mut depth = 0_usize;
+    let listed = typed.split(|c| {
+        depth = (depth + usize::from(c == '{')).saturating_sub(usize::from(c == '}'));
+        depth == 0 && matches!(c, ',' | ';' | '|' | '\n')
+    });
+    let items =
+        [typed].into_iter().chain(listed).chain(spaced.into_iter().filter(|_| is_spaced_list));
+    let mut readings = Vec::new();
+    for item in items.map(|item| item.trim().trim_matches(['"', '\''])).filter(|it| !it.is_empty())
+    {
+        let tight = item.replace(", ", ",").replace("{ ", "{").replace(" }", "}");
+        let mut slashed = tight.replace('\\', "/");
+        while slashed.contains("//") || slashed.contains("/./") {
+            slashed = slashed.replace("//", "/").replace("/./", "/");
         }
+        readings.extend([item.to_owned(), slashed]);
     }
+    readings.dedup();
+    readings
 }
 
-/// Whether a file is a private key, whatever its name. Code that only quotes one is not.
-pub(crate) fn is_private_key(text: &str) -> bool {
-    let text = text.trim_ascii_start();
-    let label = text.strip_prefix("-----BEGIN ").and_then(|rest| rest.lines().next());
-    label.is_some_and(|label| label.contains("PRIVATE KEY"))
-        || text.starts_with("PuTTY-User-Key-File-")
+/// Refuses what no path in the repository could match.
+fn check(glob: &str) -> Result<(), &'static str> {
+    let has_drive =
+        matches!(glob.as_bytes(), [letter, b':', b'/', ..] if letter.is_ascii_alphabetic());
+    if glob.starts_with('!') {
+        Err("it makes an exception with `!`")
+    } else if glob.starts_with("~/") || has_drive || glob.split('/').any(|name| name == "..") {
+        Err("give the path from the repository's root, with no `..`, `~` or drive")
+    } else if glob.starts_with('^') || glob.ends_with('$') || glob.contains(r".*\.") {
+        Err("it looks like a regular expression; give a glob, such as `*.sql`")
+    } else if names::has_lost_bytes(glob) {
+        Err("it is not UTF-8")
+    } else {
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -69,7 +114,7 @@ mod tests {
 
     fn deny(globs: &[&str]) -> Result<Deny, Error> {
         let globs: Vec<_> = globs.iter().map(|&glob| glob.to_owned()).collect();
-        Deny::new(&globs, Path::new("/repo"), &Limits::default())
+        Deny::new(&globs, ["/repo", "/link"].map(Path::new), &Limits::default())
     }
 
     #[test]
@@ -88,16 +133,41 @@ mod tests {
     fn operator_globs_ignore_case_and_may_be_anchored() {
         let deny = deny(&["*.SQL", "./Über/", "/repo/private", "#notes"]).unwrap();
         assert!(deny.covers("db/dump.sql", false));
-        assert!(deny.covers("ÜBER", true));
+        assert!(deny.covers("ÜBER", true) && deny.covers("u\u{308}ber", true));
         assert!(!deny.covers("a/über", true));
         assert!(deny.covers("private", true));
         assert!(deny.covers("#notes", false));
     }
 
     #[test]
+    fn a_glob_works_as_it_was_meant() {
+        for glob in [
+            r"hr\[id]\**",
+            r".\hr\*\*.csv",
+            r"hr/\[id\]/*",
+            " hr/** ",
+            "'hr/**'",
+            "docs/**, hr/**",
+            "docs/**;hr/**",
+            "*.sql *.csv",
+            "*.{sql, csv}",
+            "hr//./[id]/*",
+            "/link/hr/**",
+        ] {
+            let deny = deny(&[glob]).unwrap();
+            assert!(deny.covers("hr/[id]/pay.csv", false), "{glob}");
+            assert!(!deny.covers("src/pay.py", false), "{glob}");
+        }
+        assert!(!deny(&["my plans/**"]).unwrap().covers("my", true));
+    }
+
+    #[test]
     fn a_glob_that_would_deny_nothing_is_an_error() {
-        for glob in ["!.env", "", "[a", "{a"] {
-            assert_eq!(deny(&[glob]).err().map(|error| error.kind()), Some(ErrorKind::Input));
+        for glob in
+            ["!.env", "a,!b", " ", "[a", "{a", "../a", "~/a", r"C:\a", r".*\.sql", "caf\u{FFFD}/"]
+        {
+            let kind = deny(&[glob]).err().map(|error| error.kind());
+            assert_eq!(kind, Some(ErrorKind::Input), "{glob}");
         }
     }
 }

@@ -47,6 +47,12 @@ impl GitFolders {
         let message = "it points to a folder that does not point back";
         Err(io::Error::new(io::ErrorKind::PermissionDenied, message))
     }
+
+    pub(crate) fn hash(&self) -> gix::hash::Kind {
+        let format = setting(&self.common, "config", "extensions.objectFormat");
+        let is_wide = format.is_some_and(|format| format.eq_ignore_ascii_case(b"sha256"));
+        if is_wide { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 }
+    }
 }
 
 pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
@@ -61,11 +67,17 @@ fn follow(from: &Path, pointer: &[u8]) -> io::Result<PathBuf> {
     from.join(pointer.trim_ascii().to_path_lossy()).canonicalize()
 }
 
-/// A submodule points back with `core.worktree`. No other setting is ever read.
+/// A submodule points back with `core.worktree`, which a sparse checkout moves to a second file.
 fn configured_work_tree(git_folder: &Path) -> Option<PathBuf> {
-    let bytes = read_small(git_folder, "config").ok()?;
+    let mut files = ["config.worktree", "config"].into_iter();
+    follow(git_folder, &files.find_map(|file| setting(git_folder, file, "core.worktree"))?).ok()
+}
+
+/// Only the settings that say where and how things are stored are ever read.
+fn setting(git_folder: &Path, file: &str, name: &str) -> Option<Vec<u8>> {
+    let bytes = read_small(git_folder, file).ok()?;
     let config: gix::config::File = bytes.to_str_lossy().parse().ok()?;
-    follow(git_folder, &config.string("core.worktree")?).ok()
+    Some(config.string(name)?.to_vec())
 }
 
 pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {

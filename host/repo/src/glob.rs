@@ -1,9 +1,8 @@
 //! The `glob` call.
 
-use std::slice;
 use std::sync::Arc;
 
-use codegrep_core::call::{Entries, Entry, Glob};
+use codegrep_core::call::{Entries, Entry, Glob, Selection};
 use codegrep_core::{CallError, Cancel};
 
 use crate::opener::Opener;
@@ -18,10 +17,13 @@ pub(crate) fn run(
     call: &Glob,
     cancel: &Cancel,
 ) -> Result<Entries, CallError> {
-    let mut paths = files.select(root, slice::from_ref(&call.pattern), &call.paths, cancel)?.files;
+    let (globs, paths) = (vec![call.pattern.clone()], call.paths.clone());
+    let mut paths = files.select(root, &Selection { globs, paths, after: None }, cancel)?.files;
     let all = paths.len();
     paths.truncate(call.max_entries.map_or(all, |max| max as usize));
-    Room::new(root.limits().result_bytes).cut(&mut paths, |path| path.len());
+    if Room::new(root.limits().result_bytes).cut(&mut paths, |path| path.len()) {
+        files.warn_of_cut("a list of files");
+    }
 
     let measure = |opener: &mut Opener, batch: &&[Arc<str>]| -> Vec<Entry> {
         let batch = batch.iter().take_while(|_| !cancel.is_cancelled());

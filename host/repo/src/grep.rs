@@ -1,16 +1,20 @@
 //! The `grep` call.
 
 use std::io::{self, Read};
-use std::sync::{Mutex, PoisonError};
+use std::ops::Range;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use codegrep_core::call::{FileMatches, Grep, Line, Matches, Outcome};
 use codegrep_core::{CallError, Cancel, Limits};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use regex_cursor::engines::meta::Regex;
 
+use crate::long_lines::{LineMatcher, has_long_line};
 use crate::room::Room;
 use crate::scan::{Reader, Search};
+use crate::select::Files;
 use crate::{count, invalid};
 
 /// How much is searched between two looks at the cancel flag.
@@ -18,7 +22,9 @@ const BLOCK_BYTES: usize = 64 << 10;
 
 pub(crate) struct GrepSearch<'a> {
     call: &'a Grep,
+    files: &'a Files,
     matcher: RegexMatcher,
+    piecewise: OnceLock<Option<Regex>>,
     allowance: Allowance,
     found: Mutex<Vec<FileMatches>>,
 }
@@ -31,7 +37,11 @@ struct Allowance {
 }
 
 impl<'a> GrepSearch<'a> {
-    pub(crate) fn new(call: &'a Grep, limits: &Limits) -> Result<Self, CallError> {
+    pub(crate) fn new(
+        call: &'a Grep,
+        files: &'a Files,
+        limits: &Limits,
+    ) -> Result<Self, CallError> {
         let limit = limits.pattern_bytes;
         if call.pattern.len() > limit {
             return Err(invalid(format!(
@@ -51,7 +61,8 @@ impl<'a> GrepSearch<'a> {
             .map_err(|error| invalid(format!("cannot use the pattern: {error}")))?;
         let matches = call.max_matches.unwrap_or(u32::MAX);
         let allowance = Allowance { matches, room: Room::new(limits.result_bytes) };
-        Ok(Self { call, matcher, allowance, found: Mutex::default() })
+        let (piecewise, found) = Default::default();
+        Ok(Self { call, files, matcher, piecewise, allowance, found })
     }
 }
 
@@ -68,9 +79,10 @@ impl Search for GrepSearch<'_> {
             .build();
         let mut allowance = self.allowance;
         Box::new(move |path, text| {
+            let by_line = LineMatcher { call, usual: &matcher, piecewise: &self.piecewise, cancel };
             let mut sink = FileSink {
                 call,
-                matcher: &matcher,
+                matcher: &by_line,
                 room: &mut allowance.room,
                 max_listed: allowance.matches.min(call.max_per_file.unwrap_or(u32::MAX)),
                 count: 0,
@@ -78,7 +90,9 @@ impl Search for GrepSearch<'_> {
                 lines: Vec::new(),
             };
             let bytes = text.as_bytes();
-            let searched = if bytes.len() <= BLOCK_BYTES {
+            let searched = if has_long_line(bytes) {
+                searcher.search_slice(&by_line, bytes, &mut sink)
+            } else if bytes.len() <= BLOCK_BYTES {
                 searcher.search_slice(&matcher, bytes, &mut sink)
             } else {
                 searcher.search_reader(&matcher, Blocks { bytes, cancel }, &mut sink)
@@ -94,7 +108,7 @@ impl Search for GrepSearch<'_> {
     }
 
     fn finish(self: Box<Self>, selected: u32, skipped: u32) -> Outcome {
-        let Self { call, mut allowance, found, .. } = *self;
+        let Self { call, files, mut allowance, found, .. } = *self;
         let mut found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
         found.sort_by(|a, b| a.path.cmp(&b.path));
 
@@ -110,6 +124,9 @@ impl Search for GrepSearch<'_> {
             allowance.matches -= listed;
             matches.cut |= listed < file.count && call.max_per_file != Some(0);
             matches.files.push(file);
+        }
+        if matches.cut && allowance.room.left() == 0 {
+            files.warn_of_cut("a list of matches");
         }
         Outcome::Grep(matches)
     }
@@ -127,7 +144,7 @@ fn keep_matches(lines: &mut Vec<Line>, wanted: u32, after: u32) {
 /// Counts all of one file's matches, and lists the first of them.
 struct FileSink<'a> {
     call: &'a Grep,
-    matcher: &'a RegexMatcher,
+    matcher: &'a LineMatcher<'a>,
     room: &'a mut Room,
     max_listed: u32,
     count: u32,
@@ -182,7 +199,7 @@ fn line_number(number: Option<u64>) -> u32 {
 }
 
 /// At most `width` bytes of a longer line, with `focus` in the middle, or its start if it is wider.
-fn window(line: &str, focus: std::ops::Range<usize>, width: usize) -> &str {
+fn window(line: &str, focus: Range<usize>, width: usize) -> &str {
     let margin = width.saturating_sub(focus.len()) / 2;
     let start = line.ceil_char_boundary(focus.start.saturating_sub(margin).min(line.len() - width));
     &line[start..line.floor_char_boundary(start + width)]
@@ -212,7 +229,8 @@ mod tests {
 
     /// Searches `texts` as if each were read by the thread at the same position in `threads`.
     fn search(call: &Grep, limits: &Limits, texts: &[String], threads: &[usize]) -> Outcome {
-        let search = Box::new(GrepSearch::new(call, limits).unwrap());
+        let files = Files::default();
+        let search = Box::new(GrepSearch::new(call, &files, limits).unwrap());
         let cancel = Cancel::default();
         let mut readers: Vec<_> = (0..3).map(|_| search.reader(&cancel)).collect();
         for (at, (text, &thread)) in texts.iter().zip(threads).enumerate() {

@@ -12,17 +12,22 @@ mod git_formats;
 mod glob;
 mod grep;
 mod history;
-mod ignore_rules;
+mod ignore_file;
 #[cfg(target_os = "linux")]
 mod linux;
+mod long_lines;
 mod names;
+mod notebook;
 mod opener;
+mod origins;
 mod outline;
 mod parallel;
 mod read;
 mod room;
 mod root;
+mod rules;
 mod scan;
+mod secrets;
 mod select;
 mod terms;
 mod tracked;
@@ -36,8 +41,10 @@ use codegrep_core::{CallError, CallErrorKind, Cancel, Error, Limits};
 
 use crate::grep::GrepSearch;
 use crate::history::History;
+use crate::origins::OriginSearch;
 use crate::root::Root;
 use crate::scan::Scan;
+pub use crate::secrets::mask_message;
 use crate::select::Files;
 use crate::terms::TermSearch;
 
@@ -46,6 +53,7 @@ use crate::terms::TermSearch;
 pub struct Repo {
     root: Root,
     files: Files,
+    outlines: outline::Known,
     history: History,
 }
 
@@ -53,7 +61,18 @@ impl Repo {
     /// Opens the folder at `root`. `deny` holds globs to refuse besides the built-in ones.
     pub fn open(root: &Path, limits: &Limits, deny: &[String]) -> Result<Repo, Error> {
         let root = Root::open(root, limits, deny)?;
-        Ok(Repo { root, files: Files::default(), history: History::default() })
+        let (files, outlines, history) = Default::default();
+        Ok(Repo { root, files, outlines, history })
+    }
+
+    /// Denies this file or folder too, if it lies under the root.
+    pub fn hide(&mut self, place: &Path) {
+        self.root.hide(place);
+    }
+
+    /// Lets Git's global ignore file count, so that results depend on who asks.
+    pub fn use_global_ignore_file(&mut self) {
+        self.root.use_global_ignore_file();
     }
 
     /// The root as an absolute path with no links.
@@ -63,14 +82,15 @@ impl Repo {
 
     /// The path that a `read` of `path` would open: relative to the root, with no `.`, `..` or link.
     pub fn relative(&self, path: &str) -> Result<String, CallError> {
-        Ok(self.root.resolve_file(path)?.path)
+        Ok(self.files.reach_file(&self.root, path)?.path)
     }
 
     /// Runs one turn, and blocks until it ends. Results are in call order. Once `cancel` is set,
     /// work stops and every result is an error.
     pub fn run(&self, calls: &[Call], cancel: &Cancel) -> Vec<CallResult> {
-        let (scanning, alone): (Vec<_>, Vec<_>) =
-            (0..calls.len()).partition(|&at| matches!(calls[at], Call::Grep(_) | Call::Terms(_)));
+        let (scanning, alone): (Vec<_>, Vec<_>) = (0..calls.len()).partition(|&at| {
+            matches!(calls[at], Call::Grep(_) | Call::Terms(_) | Call::Origins(_))
+        });
         let mut jobs = vec![scanning.as_slice()];
         jobs.extend(alone.chunks(1));
         jobs.retain(|job| !job.is_empty());
@@ -104,26 +124,37 @@ impl Repo {
 
     /// Answers a call, or adds it to `scan` and returns `None`.
     fn start<'a>(
-        &self,
+        &'a self,
         call: &'a Call,
         position: usize,
         scan: &mut Scan<'a>,
         cancel: &Cancel,
     ) -> Result<Option<Outcome>, CallError> {
         unless_cancelled(cancel)?;
-        let Repo { root, files, history } = self;
+        let Repo { root, files, outlines, history } = self;
         Ok(Some(match call {
             Call::Grep(call) => {
-                scan.add(position, &call.selection, GrepSearch::new(call, root.limits())?)?;
+                scan.add(position, &call.selection, GrepSearch::new(call, files, root.limits())?)?;
                 return Ok(None);
             }
             Call::Terms(call) => {
-                scan.add(position, &call.selection, TermSearch::new(call, root.limits(), cancel)?)?;
+                scan.add(
+                    position,
+                    &call.selection,
+                    TermSearch::new(call, files, root.limits(), cancel)?,
+                )?;
+                return Ok(None);
+            }
+            Call::Origins(call) => {
+                let search = OriginSearch::new(files, files.listing(root, cancel)?, root.limits());
+                scan.add(position, &call.selection, search)?;
                 return Ok(None);
             }
             Call::Glob(call) => Outcome::Glob(glob::run(root, files, call, cancel)?),
-            Call::Read(call) => Outcome::Read(read::run(root, call)?),
-            Call::Outline(call) => Outcome::Outline(outline::run(root, call, cancel)),
+            Call::Read(call) => Outcome::Read(read::run(root, files, call)?),
+            Call::Outline(call) => {
+                Outcome::Outline(outline::run(root, files, outlines, call, cancel))
+            }
             Call::Commits(call) => Outcome::Commits(history.commits(root, call, cancel)?),
             Call::Changes(call) => Outcome::Changes(history.changes(root, call, cancel)?),
         }))

@@ -57,6 +57,12 @@ fn unescape(spelling: &str) -> Vec<u8> {
     bytes
 }
 
+/// Whether `text` holds a U+FFFD that is no part of a spelling, and so stands for unknown bytes.
+pub(crate) fn has_lost_bytes(text: &str) -> bool {
+    let is_escape = |rest: &str| rest.get(..2).is_some_and(|it| u8::from_str_radix(it, 16).is_ok());
+    !text.split(ESCAPE).skip(1).all(is_escape)
+}
+
 pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
 }

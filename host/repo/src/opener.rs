@@ -1,24 +1,28 @@
 //! Reads files without following any link.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, OpenOptions};
 use codegrep_core::{CallError, text};
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr_iter};
 
 use crate::root::{Root, io_error};
-use crate::{denied, deny, names};
+use crate::secrets::files::holds_only_credentials;
+use crate::{denied, names, notebook, secrets};
 
-/// A NUL within this many bytes makes a file binary. It is the size of ripgrep's first read.
+/// This much of a file tells whether it is binary. It is the size of ripgrep's first read.
 const HEAD_BYTES: usize = 64 << 10;
+/// Code may hold a NUL in a string, but not one in every this many bytes.
+const BYTES_FOR_A_NUL: usize = 48;
 const MAX_OPEN_FOLDERS: usize = 16;
 
 /// Why a file gave no text.
 pub(crate) enum Refusal {
     Binary,
-    PrivateKey,
+    Credentials,
     TooLarge { limit: usize },
     Io(io::Error),
 }
@@ -27,7 +31,7 @@ impl Refusal {
     pub(crate) fn about(&self, path: &str) -> CallError {
         match self {
             Refusal::Binary => denied(path, "is a binary file"),
-            Refusal::PrivateKey => denied(path, "is a private key"),
+            Refusal::Credentials => denied(path, "holds a private key or other credentials"),
             Refusal::TooLarge { limit } => {
                 denied(path, format_args!("is larger than {limit} bytes (the limit `file_bytes`)"))
             }
@@ -59,19 +63,30 @@ impl<'a> Opener<'a> {
         Self { root, open_folders: Vec::new(), bytes: Vec::new(), converted: String::new() }
     }
 
-    /// The file as UTF-8 with `\n` line endings, however it is stored.
+    /// The file as every call sees it: UTF-8 with `\n` line endings however it is stored, and with
+    /// its secrets masked.
     pub(crate) fn text(&mut self, path: &str) -> Result<&str, Refusal> {
         let length = self.load(path)?;
-        let bytes = &self.bytes[..length];
-        let is_plain = memchr2(0, b'\r', bytes).is_none() && !bytes.starts_with(b"\xEF\xBB\xBF");
-        let text = match simdutf8::basic::from_utf8(bytes) {
-            Ok(text) if is_plain => text,
-            _ => {
-                self.converted = text::decode(bytes).replace("\r\n", "\n");
+        let mut text = text::decode(&self.bytes[..length]);
+        if memchr(b'\r', text.as_bytes()).is_some() {
+            text = text.replace("\r\n", "\n").into();
+        }
+        if holds_only_credentials(path, &text) {
+            return Err(Refusal::Credentials);
+        }
+        if let Some(source) = path.ends_with(".ipynb").then(|| notebook::source(&text)).flatten() {
+            text = source.into();
+        }
+        if let Cow::Owned(masked) = secrets::mask_file(path, &text) {
+            text = masked.into();
+        }
+        Ok(match text {
+            Cow::Borrowed(text) => text,
+            Cow::Owned(text) => {
+                self.converted = text;
                 &self.converted
             }
-        };
-        if deny::is_private_key(text) { Err(Refusal::PrivateKey) } else { Ok(text) }
+        })
     }
 
     /// The size of a regular file.
@@ -101,8 +116,7 @@ impl<'a> Opener<'a> {
             self.bytes.resize(size, 0);
         }
         let head_length = fill(&mut file, &mut self.bytes[..size.min(HEAD_BYTES)])?;
-        let head = &self.bytes[..head_length];
-        if memchr(0, head).is_some() && !is_utf16_text(head) {
+        if is_binary(&self.bytes[..head_length]) {
             return Err(Refusal::Binary);
         }
         fits.ok_or(Refusal::TooLarge { limit })?;
@@ -169,6 +183,12 @@ fn fill(file: &mut File, buffer: &mut [u8]) -> io::Result<usize> {
     Ok(filled)
 }
 
-fn is_utf16_text(head: &[u8]) -> bool {
-    text::is_utf16(head) && !head.as_chunks().0.contains(&[0, 0])
+fn is_binary(head: &[u8]) -> bool {
+    if text::is_utf16(head) {
+        return head.as_chunks().0.contains(&[0, 0]);
+    }
+    let nuls = memchr_iter(0, head).count();
+    // The head may end inside a character.
+    let is_malformed = || str::from_utf8(head).is_err_and(|error| error.error_len().is_some());
+    nuls > 0 && (nuls * BYTES_FOR_A_NUL > head.len() || is_malformed())
 }

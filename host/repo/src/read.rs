@@ -6,10 +6,11 @@ use memchr::memchr_iter;
 
 use crate::opener::Opener;
 use crate::root::Root;
+use crate::select::Files;
 use crate::{count, invalid};
 
-pub(crate) fn run(root: &Root, call: &Read) -> Result<Excerpt, CallError> {
-    let place = root.resolve_file(&call.path)?;
+pub(crate) fn run(root: &Root, files: &Files, call: &Read) -> Result<Excerpt, CallError> {
+    let place = files.reach_file(root, &call.path)?;
     let mut opener = Opener::new(root);
     let text = opener.text(&place.path).map_err(|refusal| refusal.about(&call.path))?;
     excerpt(text, call, root.limits().result_bytes)

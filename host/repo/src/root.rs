@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, FileType};
 use codegrep_core::{CallError, CallErrorKind, Error, ErrorKind, Limits};
+use ignore::gitignore::gitconfig_excludes_path;
 
 use crate::deny::Deny;
 use crate::{denied, invalid, names};
@@ -20,6 +21,7 @@ pub(crate) struct Root {
     /// The root as it was given, which absolute paths may start with too.
     alias: PathBuf,
     deny: Deny,
+    global_ignore_file: Option<PathBuf>,
     limits: Limits,
 }
 
@@ -36,6 +38,16 @@ pub(crate) enum Kind {
     Folder,
     /// A link, a FIFO, a device or a socket.
     Other,
+}
+
+impl Kind {
+    pub(crate) fn of(stated: FileType) -> Self {
+        match (stated.is_file(), stated.is_dir()) {
+            (true, _) => Kind::File,
+            (_, true) => Kind::Folder,
+            _ => Kind::Other,
+        }
+    }
 }
 
 impl Root {
@@ -58,12 +70,30 @@ impl Root {
             .map_err(|error| unusable(&path, &error))?;
         handle.entries().map_err(|error| unusable(&path, &error))?;
 
-        let deny = Deny::new(deny, &path, limits)?;
-        let root = Self { handle, path, alias, deny, limits: limits.clone() };
+        let deny = Deny::new(deny, [&path, &alias], limits)?;
+        let root =
+            Self { handle, path, alias, deny, global_ignore_file: None, limits: limits.clone() };
         if !root.has_a_file() {
             return Err(unusable(&root.path, &"it is empty: it holds no file that may be read"));
         }
         Ok(root)
+    }
+
+    /// Denies a file or a folder, if it lies under the root.
+    pub(crate) fn hide(&mut self, place: &Path) {
+        let Ok(place) = place.canonicalize() else { return };
+        if let Ok(inside) = place.strip_prefix(&self.path) {
+            let names: Vec<_> = inside.iter().map(names::spell_os).collect();
+            self.deny.hidden.push(names.join("/"));
+        }
+    }
+
+    pub(crate) fn use_global_ignore_file(&mut self) {
+        self.global_ignore_file = gitconfig_excludes_path().filter(|path| path.is_file());
+    }
+
+    pub(crate) fn global_ignore_file(&self) -> Option<&Path> {
+        self.global_ignore_file.as_deref()
     }
 
     pub(crate) fn handle(&self) -> &Dir {
@@ -82,14 +112,15 @@ impl Root {
         &self.limits
     }
 
-    /// The names in a folder, with their kinds. Denied names are among them.
+    /// The names in a folder, sorted, with their kinds. Denied names are among them.
     pub(crate) fn entries(&self, folder: &str) -> io::Result<Vec<(String, Kind)>> {
         let folder = names::on_disk(if folder.is_empty() { "." } else { folder });
+        let quickly = None;
         #[cfg(target_os = "linux")]
-        if let Some(entries) = crate::linux::entries(&self.handle, &folder) {
-            return Ok(entries);
-        }
-        portable_entries(&self.handle, &folder)
+        let quickly = quickly.or_else(|| crate::linux::entries(&self.handle, &folder));
+        let mut entries = quickly.map_or_else(|| portable_entries(&self.handle, &folder), Ok)?;
+        entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(entries)
     }
 
     /// Follows `asked` one name at a time, so that neither a link nor its target is denied or
@@ -139,15 +170,6 @@ impl Root {
             } else {
                 return Err(denied(asked, "is not a regular file"));
             }
-        }
-        Ok(place)
-    }
-
-    /// Like [`Root::resolve`], where a folder will not do.
-    pub(crate) fn resolve_file(&self, asked: &str) -> Result<Place, CallError> {
-        let place = self.resolve(asked)?;
-        if place.is_folder {
-            return Err(denied(asked, "is a folder, not a file"));
         }
         Ok(place)
     }
@@ -208,12 +230,7 @@ pub(crate) fn portable_entries(root: &Dir, folder: &Path) -> io::Result<Vec<(Str
         if stated == FileType::unknown() {
             stated = entry.metadata().map_or(stated, |metadata| metadata.file_type());
         }
-        let kind = match (stated.is_file(), stated.is_dir()) {
-            (true, _) => Kind::File,
-            (_, true) => Kind::Folder,
-            _ => Kind::Other,
-        };
-        Ok((names::spell_os(&entry.file_name()).into_owned(), kind))
+        Ok((names::spell_os(&entry.file_name()).into_owned(), Kind::of(stated)))
     };
     root.read_dir(folder)?.map(describe).collect()
 }

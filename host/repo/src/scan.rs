@@ -1,4 +1,4 @@
-//! One pass over the files for all the greps and term counts of a turn.
+//! One pass over the files for all the greps, term counts and origins of a turn.
 //!
 //! Each thread meets its files in path order. So once a thread has listed a whole result's worth
 //! by itself, the rest of what it finds is sure to be cut and need not be kept. That bounds memory
@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use codegrep_conventions::paths;
 use codegrep_core::call::{Outcome, Selection};
 use codegrep_core::{CallError, Cancel};
 
@@ -51,10 +52,9 @@ impl<'a> Scan<'a> {
         selection: &'a Selection,
         search: impl Search + 'a,
     ) -> Result<(), CallError> {
-        let Selection { globs, paths } = selection;
         let selected = match self.members.iter().find(|member| member.selection == selection) {
             Some(twin) => Arc::clone(&twin.selected),
-            None => Arc::new(self.files.select(self.root, globs, paths, self.cancel)?),
+            None => Arc::new(self.files.select(self.root, selection, self.cancel)?),
         };
         let skipped = AtomicUsize::new(selected.unreadable_folders);
         let search = Box::new(search);
@@ -98,16 +98,20 @@ impl<'a> Scan<'a> {
             })
             .collect();
         for &path in batch.iter().take_while(|_| !self.cancel.is_cancelled()) {
-            let text = opener.text(path).map(before_binary_data);
+            let text = opener.text(path);
             for ((member, reader), queue) in self.members.iter().zip(&mut *readers).zip(&mut queues)
             {
-                if queue.next_if(|next| ***next == *path).is_none() {
+                // Both are nearly always the listing's one copy.
+                if queue.next_if(|next| std::ptr::eq(&***next, path) || ***next == *path).is_none()
+                {
                     continue;
                 }
                 match &text {
                     Ok(text) => reader(path, text),
-                    Err(Refusal::Binary | Refusal::PrivateKey) => {}
-                    Err(refusal @ (Refusal::TooLarge { .. } | Refusal::Io(_))) => {
+                    Err(Refusal::Credentials) => {}
+                    // Code that looks binary, as UTF-16 without its mark does, is a gap.
+                    Err(Refusal::Binary) if !paths::is_code(path) => {}
+                    Err(refusal) => {
                         member.skipped.fetch_add(1, Ordering::Relaxed);
                         self.files.skip(refusal.about(path));
                     }
@@ -115,10 +119,4 @@ impl<'a> Scan<'a> {
             }
         }
     }
-}
-
-/// Like ripgrep, a scan stops where a file that began as text turns out to be binary.
-fn before_binary_data(text: &str) -> &str {
-    let Some(nul) = memchr::memchr(0, text.as_bytes()) else { return text };
-    text[..nul].rfind('\n').map_or("", |line_end| &text[..=line_end])
 }

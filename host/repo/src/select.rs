@@ -1,22 +1,30 @@
-//! Narrows the repository's files to those that a call asks for.
+//! Narrows the repository's files to those that a call asks for, and notes what calls left out.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use codegrep_core::call::Selection;
 use codegrep_core::{CallError, Cancel};
+use rustc_hash::FxHashMap;
 
 use crate::filter::Filter;
-use crate::root::Root;
+use crate::root::{Place, Root, io_error};
+use crate::rules::{Rules, Verdict};
 use crate::walk::{self, Listing};
-use crate::{names, unless_cancelled};
+use crate::{denied, names, unless_cancelled};
 
 /// The walk that all calls of a request share.
 #[derive(Default)]
 pub(crate) struct Files {
     listing: Mutex<Option<Arc<Listing>>>,
+    above: OnceLock<Arc<Rules>>,
+    /// The rules in the folders above named places.
+    rules: Mutex<FxHashMap<String, Arc<Rules>>>,
     warnings: Mutex<BTreeSet<String>>,
     /// For each file that a search had to leave out, its path and the cause.
     skipped: Mutex<BTreeSet<String>>,
+    /// The last files of term counts that were cut, and that no call has gone on from.
+    unfinished_counts: Mutex<Vec<String>>,
 }
 
 #[derive(Default)]
@@ -28,14 +36,13 @@ pub(crate) struct Selected {
 }
 
 impl Files {
-    /// As with ripgrep, a file or folder in `paths` counts even if it is ignored.
     pub(crate) fn select(
         &self,
         root: &Root,
-        globs: &[String],
-        paths: &[String],
+        selection: &Selection,
         cancel: &Cancel,
     ) -> Result<Selected, CallError> {
+        let Selection { globs, paths, after } = selection;
         let mut filter = Filter::new(globs, root)?;
         let mut files = Vec::new();
         let mut folders = BTreeSet::new();
@@ -44,7 +51,7 @@ impl Files {
         }
         for path in paths {
             unless_cancelled(cancel)?;
-            let place = root.resolve(path)?;
+            let place = self.reach(root, path)?;
             if place.is_folder {
                 folders.insert(place.path);
             } else {
@@ -54,10 +61,8 @@ impl Files {
 
         let mut unreadable = BTreeSet::new();
         for folder in &folders {
-            let mut listing = self.shared_listing(root, cancel)?;
-            let is_ignored =
-                files_in(&listing, folder).is_empty() || listing.thinned_folders.contains(folder);
-            if !folder.is_empty() && is_ignored {
+            let mut listing = self.listing(root, cancel)?;
+            if !listing.rules.contains_key(folder) {
                 listing = self.list(root, folder, cancel)?;
             }
             files.extend_from_slice(files_in(&listing, folder));
@@ -68,38 +73,123 @@ impl Files {
             files.sort();
             files.dedup();
         }
-        files.retain(|path| !cancel.is_cancelled() && filter.passes(path));
+        let is_late = |path: &str| after.as_deref().is_none_or(|after| path > after);
+        files.retain(|path| !cancel.is_cancelled() && is_late(path) && filter.passes(path));
         Ok(Selected { files, unreadable_folders: unreadable.len() })
     }
 
+    /// The place that a call names, unless it is both ignored and untracked.
+    pub(crate) fn reach(&self, root: &Root, asked: &str) -> Result<Place, CallError> {
+        let place = root.resolve(asked)?;
+        // Another call may hold this for a whole walk, which a single file need not wait for.
+        let listing = self.listing.try_lock().ok().and_then(|listing| listing.clone());
+        let is_listed =
+            |it: Arc<Listing>| it.files.binary_search_by(|a| (**a).cmp(&place.path)).is_ok();
+        if !listing.is_some_and(is_listed) {
+            self.rules_for(root, &place.path, place.is_folder)?
+                .ok_or_else(|| denied(asked, "is ignored, and Git does not track it"))?;
+        }
+        Ok(place)
+    }
+
+    /// Like [`Files::reach`], where a folder will not do.
+    pub(crate) fn reach_file(&self, root: &Root, asked: &str) -> Result<Place, CallError> {
+        let place = self.reach(root, asked)?;
+        if place.is_folder {
+            return Err(denied(asked, "is a folder, not a file"));
+        }
+        Ok(place)
+    }
+
+    pub(crate) fn listing(&self, root: &Root, cancel: &Cancel) -> Result<Arc<Listing>, CallError> {
+        let mut slot = lock(&self.listing);
+        if let Some(listing) = &*slot {
+            return Ok(Arc::clone(listing));
+        }
+        let listing = self.list(root, "", cancel)?;
+        if listing.files.is_empty() {
+            self.warn(["no file was searched: all are ignored".to_owned()]);
+        }
+        Ok(Arc::clone(slot.insert(listing)))
+    }
+
     pub(crate) fn skip(&self, cause: CallError) {
-        self.skipped.lock().unwrap_or_else(PoisonError::into_inner).insert(cause.to_string());
+        lock(&self.skipped).insert(cause.to_string());
+    }
+
+    pub(crate) fn warn(&self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            lock(&self.warnings).insert(warning);
+        }
+    }
+
+    pub(crate) fn warn_of_cut(&self, what: &str) {
+        self.warn([cut_warning(what)]);
+    }
+
+    /// Notes where a count of terms started, and its last file if it was cut.
+    pub(crate) fn note_count(&self, after: Option<&str>, cut_after: Option<&str>) {
+        let mut unfinished = lock(&self.unfinished_counts);
+        unfinished.retain(|last| Some(last.as_str()) != after);
+        unfinished.extend(cut_after.map(str::to_owned));
     }
 
     pub(crate) fn warnings(&self) -> Vec<String> {
-        let skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
+        let skipped = lock(&self.skipped);
         let summary = skipped.first().map(|cause| match skipped.len() {
             1 => format!("skipped 1 file: {cause}"),
             count => format!("skipped {count} files; for example, {cause}"),
         });
-        let warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        warnings.iter().cloned().chain(summary).collect()
+        let cut = lock(&self.unfinished_counts).first().map(|_| cut_warning("a count of terms"));
+        lock(&self.warnings).iter().cloned().chain(summary).chain(cut).collect()
     }
 
-    fn shared_listing(&self, root: &Root, cancel: &Cancel) -> Result<Arc<Listing>, CallError> {
-        let mut slot = self.listing.lock().unwrap_or_else(PoisonError::into_inner);
-        match &*slot {
-            Some(listing) => Ok(Arc::clone(listing)),
-            None => Ok(Arc::clone(slot.insert(self.list(root, "", cancel)?))),
+    /// The rules that the folders above `path` lay on it. `None` if those keep it out of reach.
+    fn rules_for(
+        &self,
+        root: &Root,
+        path: &str,
+        is_folder: bool,
+    ) -> Result<Option<Arc<Rules>>, CallError> {
+        let mut warnings = Vec::new();
+        let above = self.above.get_or_init(|| Arc::new(Rules::above(root, &mut warnings)));
+        let (mut rules, mut folder) = (Some(Arc::clone(above)), "");
+        let mut known = lock(&self.rules);
+        for step in names::folders_above(path).chain([path]).filter(|step| !step.is_empty()) {
+            let Some(outer) = rules else { break };
+            if !known.contains_key(folder) {
+                let entries = root.entries(folder).map_err(|error| io_error(folder, &error))?;
+                known.insert(folder.to_owned(), outer.enter(root, folder, &entries, &mut warnings));
+            }
+            let (here, is_folder) = (&known[folder], is_folder || step != path);
+            rules = match here.judge(step, is_folder, &mut warnings) {
+                Verdict::Listed => Some(Arc::clone(here)),
+                _ => here.is_tracked(step, is_folder, &mut warnings).then(|| here.only_tracked()),
+            };
+            folder = step;
         }
+        self.warn(warnings);
+        Ok(rules)
     }
 
+    /// `folder` is within reach.
     fn list(&self, root: &Root, folder: &str, cancel: &Cancel) -> Result<Arc<Listing>, CallError> {
-        let mut listing = walk::list(root, folder, cancel)?;
-        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        warnings.extend(listing.warnings.drain(..));
+        let Some(rules) = self.rules_for(root, folder, true)? else { return Ok(Arc::default()) };
+        let mut listing = walk::list(root, folder, rules, cancel)?;
+        self.warn(listing.warnings.drain(..));
         Ok(Arc::new(listing))
     }
+}
+
+fn cut_warning(what: &str) -> String {
+    format!(
+        "{what} was cut, so part of the repository was not seen; search a subfolder, or raise the \
+         limit `result_bytes`"
+    )
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn files_in<'a>(listing: &'a Listing, folder: &str) -> &'a [Arc<str>] {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use codegrep_core::{CallError, CallErrorKind, Cancel};
+use rustc_hash::FxHashMap;
 
-use crate::ignore_rules::{Rules, Verdict};
 use crate::root::{Kind, Root};
+use crate::rules::{Rules, Verdict};
 use crate::{names, parallel, unless_cancelled};
 
 #[derive(Default)]
@@ -15,8 +16,8 @@ pub(crate) struct Listing {
     /// Sorted.
     pub(crate) files: Vec<Arc<str>>,
     pub(crate) unreadable_folders: Vec<String>,
-    /// Ignored folders, of which only the tracked files are listed.
-    pub(crate) thinned_folders: Vec<String>,
+    /// The rules in each folder that was entered.
+    pub(crate) rules: FxHashMap<String, Arc<Rules>>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -31,11 +32,15 @@ struct Walk<'a> {
     files_seen: AtomicUsize,
 }
 
-/// Lists `start` even if it is ignored itself, as ripgrep does with a folder that it is given.
-pub(crate) fn list(root: &Root, start: &str, cancel: &Cancel) -> Result<Listing, CallError> {
+/// `outer_rules` are those that the folders above `start` lay on it.
+pub(crate) fn list(
+    root: &Root,
+    start: &str,
+    outer_rules: Arc<Rules>,
+    cancel: &Cancel,
+) -> Result<Listing, CallError> {
     let walk = Walk { root, cancel, files_seen: AtomicUsize::new(0) };
     let mut listing = Listing::default();
-    let outer_rules = rules_around(root, start, &mut listing.warnings);
     let mut level = vec![Folder { path: start.to_owned(), outer_rules }];
     while !level.is_empty() {
         let batches = parallel::batches(&level);
@@ -45,7 +50,7 @@ pub(crate) fn list(root: &Root, start: &str, cancel: &Cancel) -> Result<Listing,
         for (part, subfolders) in parts {
             listing.files.extend(part.files);
             listing.unreadable_folders.extend(part.unreadable_folders);
-            listing.thinned_folders.extend(part.thinned_folders);
+            listing.rules.extend(part.rules);
             listing.warnings.extend(part.warnings);
             level.extend(subfolders);
         }
@@ -54,24 +59,11 @@ pub(crate) fn list(root: &Root, start: &str, cancel: &Cancel) -> Result<Listing,
     Ok(listing)
 }
 
-/// The rules that hold in the folder above `start`.
-fn rules_around(root: &Root, start: &str, warnings: &mut Vec<String>) -> Arc<Rules> {
-    let mut rules = Arc::new(Rules::above(root, warnings));
-    if !start.is_empty() {
-        for folder in [""].into_iter().chain(names::folders_above(start)) {
-            let has = |name: &str| root.handle().exists(names::on_disk(&names::join(folder, name)));
-            rules = rules.enter(root, folder, has, warnings);
-        }
-    }
-    rules
-}
-
 impl Walk<'_> {
     fn may_go_on(&self) -> Result<(), CallError> {
         let limit = self.root.limits().files;
         if self.files_seen.load(Ordering::Relaxed) > limit {
-            let root = self.root.path().display();
-            let message = format!("{root} holds more than {limit} files (the limit `files`)");
+            let message = format!("the root holds more than {limit} files (the limit `files`)");
             return Err(CallError::new(CallErrorKind::Other, message));
         }
         unless_cancelled(self.cancel)
@@ -98,11 +90,11 @@ impl Walk<'_> {
         part: &mut Listing,
         subfolders: &mut Vec<Folder>,
     ) -> io::Result<()> {
-        let mut entries = self.root.entries(&folder.path)?;
-        // The listing then comes in long sorted runs, which makes its last sort cheap.
-        entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-        let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-        let rules = folder.outer_rules.enter(self.root, &folder.path, has, &mut part.warnings);
+        // These are sorted, so the listing comes in long runs, which makes its last sort cheap.
+        let entries = self.root.entries(&folder.path)?;
+        let rules = folder.outer_rules.enter(self.root, &folder.path, &entries, &mut part.warnings);
+        rules.warn_of_gaps(&folder.path, &mut part.warnings);
+        part.rules.insert(folder.path.clone(), Arc::clone(&rules));
 
         let files_before = part.files.len();
         for (name, kind) in entries.iter().take_while(|_| !self.cancel.is_cancelled()) {
@@ -117,7 +109,6 @@ impl Walk<'_> {
                     subfolders.push(Folder { path, outer_rules: Arc::clone(&rules) })
                 }
                 Verdict::Tracked => {
-                    part.thinned_folders.push(path.clone());
                     subfolders.push(Folder { path, outer_rules: rules.only_tracked() });
                 }
             }

@@ -10,7 +10,10 @@ use crate::imports::{Policy, PolicyPre};
 use crate::state::State;
 use crate::ticker::Ticker;
 
-const INTERFACE_VERSION: &str = "1.0.0";
+const INTERFACE_VERSION: &str = "1.1.0";
+/// What a memory reserves beyond its size where address space is short.
+const SPARE_BYTES: u64 = 64 << 20;
+const GUARD_BYTES: u64 = 64 << 10;
 
 /// Compiles policies. Cheap to clone.
 #[derive(Clone)]
@@ -36,6 +39,11 @@ impl Sandbox {
         let mut config = Config::new();
         config.epoch_interruption(true).relaxed_simd_deterministic(true);
         config.wasm_backtrace_max_frames(None).generate_address_map(false);
+        if has_little_address_space() {
+            // Code then checks its bounds itself, which is slower, and a memory moves to grow.
+            config.memory_reservation(0).memory_reservation_for_growth(SPARE_BYTES);
+            config.memory_guard_size(GUARD_BYTES);
+        }
         #[cfg(target_os = "linux")]
         crate::release::in_pieces(&mut config).map_err(|error| failed(format!("{error:#}")))?;
         let engine = Engine::new(&config).map_err(|error| failed(format!("{error:#}")))?;
@@ -132,6 +140,14 @@ impl Component {
     pub fn imported_version(&self, interface: &str) -> Option<String> {
         imported_version(self.linked.instance_pre().component(), interface)
     }
+}
+
+/// Wasmtime reserves over 4 GiB for each memory, which `ulimit -v` may not allow for all requests.
+fn has_little_address_space() -> bool {
+    #[cfg(unix)]
+    return rustix::process::getrlimit(rustix::process::Resource::As).current.is_some();
+    #[cfg(not(unix))]
+    false
 }
 
 fn imported_version(compiled: &wasmtime::component::Component, interface: &str) -> Option<String> {

@@ -30,6 +30,8 @@ pub(crate) fn name(trap: &wasmtime::Error, state: &State) -> Error {
     } else if cause.starts_with("resource limit exceeded") {
         let most = format!("{MAX_MEMORIES} memories, {MAX_TABLES} tables or {MAX_INSTANCES}");
         (ErrorKind::MemoryLimit, format!("has more than {most} instances"))
+    } else if cause.contains("mmap failed") || cause.contains("Cannot allocate memory") {
+        (ErrorKind::Io, format!("could not be given memory; is `ulimit -v` too low? {cause}"))
     } else {
         (
             ErrorKind::Trap,

@@ -10,6 +10,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use axum::http::Uri;
 use axum::http::uri::Authority;
 use codegrep::{Capability, Limits};
+use codegrep_core::text;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -132,7 +133,12 @@ impl Config {
     pub fn read(file: &Path) -> anyhow::Result<Self> {
         let read = || {
             let bytes = std::fs::read(file)?;
-            let mut config = Self::parse(&codegrep_core::text::decode(&bytes))?;
+            let text = text::decode(&bytes);
+            let mut config = Self::parse(&text)?;
+            // A byte that is lost in a comment does no harm.
+            if text.parse::<toml::Table>()?.to_string().contains(char::REPLACEMENT_CHARACTER) {
+                text::decode_whole(&bytes)?;
+            }
             config.locate(std::path::absolute(file)?);
             anyhow::Ok(config)
         };

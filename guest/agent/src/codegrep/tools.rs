@@ -153,6 +153,7 @@ fn grep(
     }
     let globs: Vec<_> = globs.iter().map(|glob| relative_glob(glob, repository)).collect();
     let paths = relative_paths(&paths, repository);
+    let globs: Vec<_> = globs.iter().flat_map(|glob| from_root_and_from(&paths, glob)).collect();
 
     let grep = Grep::new(batch, &pattern);
     grep.set_globs(&globs);
@@ -173,6 +174,14 @@ fn glob(
     let pattern = arguments.text(&["pattern", "glob"]).ok_or("glob needs a `pattern`")?;
     let pattern = relative_glob(&pattern, repository);
     let paths = relative_paths(&texts(arguments, FOLDER), repository);
+    let mut globs = from_root_and_from(&paths, &pattern);
+    let pattern = match globs.len() {
+        2.. if !pattern.starts_with('!') => {
+            globs.iter_mut().for_each(|glob| *glob = glob.trim_start_matches('/').to_owned());
+            format!("{{{}}}", globs.join(","))
+        }
+        _ => pattern,
+    };
     let glob = Glob::new(batch, &pattern);
     glob.set_paths(&paths);
     glob.set_max_entries(MAX_MATCHES);
@@ -207,6 +216,22 @@ fn texts(arguments: &Arguments, names: &[&str]) -> Vec<String> {
 fn relative_paths(paths: &[String], repository: &mut Repository) -> Vec<String> {
     let paths: Vec<_> = paths.iter().map(|path| repository.relative(path)).collect();
     if paths.iter().any(String::is_empty) { Vec::new() } else { paths }
+}
+
+/// A model may start a glob's folders at the root, or at a path that it gives too.
+fn from_root_and_from(paths: &[String], glob: &str) -> Vec<String> {
+    let (sign, rest) = glob.split_at(usize::from(glob.starts_with('!')));
+    let has_folders = rest.trim_end_matches('/').contains('/') && !rest.starts_with("**/");
+    let escaped = |path: &str| -> String {
+        path.chars()
+            .flat_map(|c| ["*?[]{},".contains(c).then_some('\\'), Some(c)])
+            .flatten()
+            .collect()
+    };
+    let rest = rest.trim_start_matches('/');
+    let inside =
+        paths.iter().filter(|_| has_folders).map(|path| format!("{sign}{}/{rest}", escaped(path)));
+    [glob.to_owned()].into_iter().chain(inside).collect()
 }
 
 /// Treats the folders before a glob's first wildcard as a path.

@@ -2,7 +2,7 @@
 
 use codegrep_guest::{paths, words};
 
-use super::Field;
+use super::{Field, frames};
 
 /// Each list stops growing here, so that a pasted log cannot make the search slow.
 const MAX_MENTIONS: usize = 400;
@@ -14,21 +14,43 @@ pub(crate) struct Mentions {
     pub(crate) chains: Vec<(Vec<String>, Field)>,
     /// Commit ids, and numbers of issues or pull requests with their `#`.
     pub(crate) citations: Vec<String>,
+    /// How many exceptions so far were the cause of the one before.
+    causes: u32,
+    /// A trace has said that it ends with its innermost frame, as Ruby's may.
+    ends_innermost: bool,
 }
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct PathMention {
     pub(crate) path: String,
+    /// The path was put together from a package, which the folders need not follow.
+    pub(crate) is_package: bool,
     pub(crate) field: Field,
     pub(crate) line: Option<u32>,
     /// The function of a stack frame.
     pub(crate) function: Option<String>,
     /// The frame belongs to a trace that lists its innermost frame first.
     pub(crate) innermost_first: bool,
+    /// Higher in the trace of a deeper cause.
+    pub(crate) cause: u32,
 }
 
 impl Mentions {
-    pub(super) fn read(&mut self, line: &str, field: Field) {
+    /// `function` is what the line above says of a frame in this one.
+    pub(super) fn read(&mut self, line: &str, field: Field, function: Option<String>) {
+        self.causes += u32::from(line.starts_with("Caused by: "));
+        self.ends_innermost |= line.contains("most recent call last");
+        let (cause, in_trace) = (self.causes, field == Field::Trace);
+        if let Some(frame) = frames::of_virtual_machine(line).filter(|_| in_trace) {
+            let frames::Frame { path, is_package, line, function } = frame;
+            if !path.is_empty() {
+                let innermost_first = true;
+                let mention =
+                    PathMention { path, is_package, field, line, function, innermost_first, cause };
+                push_bounded(&mut self.paths, mention);
+            }
+            return;
+        }
         if let Some((module, names)) =
             line.split_once("from ").and_then(|(_, rest)| rest.split_once(" import "))
         {
@@ -39,17 +61,23 @@ impl Mentions {
         for token in tokens(line) {
             self.add_citation(token);
             if let Some((path, number)) = as_path(token) {
-                let in_trace = field == Field::Trace;
-                let innermost_first = line.starts_with("at ")
-                    || in_trace && (is_numbered(line) || is_go_or_ruby(&path));
+                let innermost_first = match paths::extension(&path) {
+                    "py" | "pyx" | "pxi" | "ipynb" => false,
+                    "rb" => !self.ends_innermost,
+                    _ => true,
+                };
                 push_bounded(
                     &mut self.paths,
                     PathMention {
                         path,
+                        is_package: false,
                         field,
                         line: number.or_else(|| line_after(line, token)),
-                        function: in_trace.then(|| frame_function(line)).flatten(),
+                        function: in_trace
+                            .then(|| function.clone().or_else(|| frame_function(line)))
+                            .flatten(),
                         innermost_first,
+                        cause,
                     },
                 );
             }
@@ -105,17 +133,23 @@ fn as_path(token: &str) -> Option<(String, Option<u32>)> {
     let plausible = (1..=6).contains(&extension.len())
         && extension.starts_with(|c: char| c.is_ascii_alphabetic())
         && extension.chars().all(|c| c.is_ascii_alphanumeric());
-    plausible.then(|| (path, leading_number(token[end..].trim_start_matches([':', '#', 'L']))))
+    let name = paths::file_name(&path);
+    // `Dockerfile` and `Makefile`; `.dockerignore` and `.eslintrc`.
+    let is_bare_name =
+        (name.len() > 6 && name.ends_with("file") && name.starts_with(char::is_uppercase))
+            || (name.starts_with('.') && (name.ends_with("ignore") || name.ends_with("rc")));
+    (plausible || is_bare_name)
+        .then(|| (path, leading_number(token[end..].trim_start_matches([':', '#', 'L']))))
 }
 
 fn leading_number(text: &str) -> Option<u32> {
     text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-/// The number in `"a.py", line 12`, `a.cs:line 12` or `a.php(12)`.
+/// The number in `"a.py", line 12` or `a.php(12)`.
 fn line_after(line: &str, path: &str) -> Option<u32> {
     let rest = line.split_once(path)?.1;
-    let stated = [", line ", ":line "].iter().find_map(|mark| line.split_once(mark));
+    let stated = line.split_once(", line ");
     let bracketed = || rest.strip_prefix('(').filter(|_| is_numbered(line));
     leading_number(stated.map(|(_, number)| number).or_else(bracketed)?)
 }
@@ -126,14 +160,13 @@ fn is_numbered(line: &str) -> bool {
     number.is_some_and(|(number, _)| number.parse::<u8>().is_ok())
 }
 
-fn is_go_or_ruby(path: &str) -> bool {
-    matches!(paths::extension(path), "go" | "rb")
-}
-
 /// Whether the line is one frame of a stack trace, in any common language's layout.
 pub(super) fn is_frame(line: &str) -> bool {
+    if frames::of_virtual_machine(line).is_some() {
+        return true;
+    }
     // These put the place after a function and its arguments, however long those are.
-    if is_numbered(line) || (line.starts_with("at ") && line.contains(":line ")) {
+    if is_numbered(line) {
         return tokens(line).any(|token| {
             as_path(token).is_some_and(|(_, number)| number.or(line_after(line, token)).is_some())
         });
@@ -143,6 +176,13 @@ pub(super) fn is_frame(line: &str) -> bool {
     }) else {
         return false;
     };
+    // Elixir starts with the application, and Firefox with the function.
+    if number.is_some()
+        && ((line.starts_with('(') && path.ends_with(".ex"))
+            || (path.contains('@') && !line.contains(' ')))
+    {
+        return true;
+    }
     let leads = tokens(line).next().and_then(as_path).is_some_and(|(first, _)| first == path);
     let introduced = ["File ", "at ", "from "].iter().any(|start| line.starts_with(start));
     let located = number.is_some() || line.contains(", line ");
@@ -152,6 +192,10 @@ pub(super) fn is_frame(line: &str) -> bool {
 fn frame_function(line: &str) -> Option<String> {
     let named = match line.strip_prefix("at ") {
         Some(rest) => rest.split_once('(')?.0,
+        None if line.contains(".ex:") => line.rsplit_once('/')?.0,
+        None if !line.contains(' ') => {
+            line.split_once('@').filter(|(name, _)| !name.contains('/'))?.0
+        }
         // PHP names the function that a line calls, not the one that holds it.
         None if line.contains(".php(") => return None,
         None if is_numbered(line) => {
@@ -168,7 +212,7 @@ mod tests {
 
     fn read(line: &str, field: Field) -> Mentions {
         let mut mentions = Mentions::default();
-        mentions.read(line, field);
+        mentions.read(line, field, None);
         mentions
     }
 
@@ -184,7 +228,7 @@ mod tests {
             ("~/env/pkg/io.py in load(self, name)", "~/env/pkg/io.py", None, Some("load")),
             ("pkg/io.py:12: in load", "pkg/io.py", Some(12), Some("load")),
             ("at Store.load (/app/lib/io.js:12:7)", "/app/lib/io.js", Some(12), Some("load")),
-            ("at org.pkg.Store.load(Store.java:12)", "Store.java", Some(12), Some("load")),
+            ("at org.pkg.Store.load(Store.java:12)", "org/pkg/Store.java", Some(12), Some("load")),
             ("at ./src/io.rs:12:7", "./src/io.rs", Some(12), None),
         ] {
             assert!(is_frame(line), "{line}");

@@ -1,6 +1,7 @@
 //! Reads an issue: which lines are what, and what they point at.
 
 mod asked;
+mod frames;
 mod mentions;
 mod question;
 
@@ -32,7 +33,7 @@ impl Field {
 
 pub(crate) struct Line {
     pub(crate) field: Field,
-    /// Without its web addresses.
+    /// Folded, and without its web addresses.
     pub(crate) text: String,
 }
 
@@ -48,7 +49,9 @@ impl Issue {
     pub(crate) fn parse(query: &str) -> Self {
         let mut issue = Self::default();
         let (mut fenced, mut in_trace) = (false, false);
-        for raw in query.lines().filter(|line| !line.trim().is_empty()) {
+        let mut lines = query.lines().filter(|line| !line.trim().is_empty()).peekable();
+        let mut function_above = None;
+        while let Some(raw) = lines.next() {
             let raw = &with_plain_breaks(&raw[..raw.floor_char_boundary(MAX_LINE_BYTES)]);
             let line = raw.trim();
             let first = issue.lines.is_empty();
@@ -56,7 +59,9 @@ impl Issue {
                 (fenced, in_trace) = (!fenced, false);
                 continue;
             }
-            let is_frame = mentions::is_frame(line);
+            let function = function_above.take();
+            function_above = lines.peek().and_then(|next| frames::function_above(line, next));
+            let is_frame = function_above.is_some() || mentions::is_frame(line);
             let indented = raw.starts_with([' ', '\t']) || line.starts_with('-');
             in_trace = is_frame || (in_trace && indented);
             let field = if first && !is_frame {
@@ -72,14 +77,19 @@ impl Issue {
             };
             let is_form = match first {
                 true => is_bare_heading(line),
-                false => is_version(line) || (!fenced && !is_frame && is_template(line)),
+                false => {
+                    is_version(line)
+                        || is_goroutine(line)
+                        || (!fenced && !is_frame && is_template(line))
+                }
             };
             if is_form {
                 continue;
             }
-            issue.mentions.read(line, field);
-            issue.words += words::split(line).count();
-            issue.lines.push(Line { field, text: without_addresses(line) });
+            issue.mentions.read(line, field, function);
+            let text = words::fold(line);
+            issue.words += length(&text);
+            issue.lines.push(Line { field, text: without_addresses(&text) });
         }
         if let [Line { field: Field::Title, text }] = &issue.lines[..]
             && issue.words <= QUESTION_WORDS
@@ -95,20 +105,29 @@ impl Issue {
     }
 }
 
-/// `terms` takes any character outside ASCII for a letter. So curly quotes, dashes and the writing
-/// of languages without spaces would run into the identifiers beside them.
+/// The words in folded text, where two letters of a script without spaces make one.
+pub(crate) fn length(text: &str) -> usize {
+    let halves =
+        words::split(text).map(|word| if word.starts_with(words::is_unspaced) { 1 } else { 2 });
+    halves.sum::<usize>().div_ceil(2)
+}
+
+/// Curly quotes, dashes and the writing of languages without spaces would run into the paths
+/// beside them.
 fn with_plain_breaks(line: &str) -> String {
-    let is_unspaced = |c: char| c >= '\u{2E80}';
     let mut plain = String::with_capacity(line.len());
     let mut previous = ' ';
     for c in line.chars() {
         let c = match c {
             '‘' | '’' => '\'',
             '“' | '”' => '"',
+            '：' => ':',
+            // Accents, in decomposed text.
+            '\u{300}'..='\u{36F}' | '\u{3099}' | '\u{309A}' => c,
             c if c.is_ascii() || c.is_alphanumeric() => c,
             _ => ' ',
         };
-        if is_unspaced(c) != is_unspaced(previous) && previous != ' ' && c != ' ' {
+        if words::is_unspaced(c) != words::is_unspaced(previous) && previous != ' ' && c != ' ' {
             plain.push(' ');
         }
         plain.push(c);
@@ -150,7 +169,7 @@ fn is_message(line: &str) -> bool {
         part.split(' ').count() <= 3
             && ["error", "exception", "warning"].iter().any(|word| part.contains(word))
     };
-    label.any(reports) || line.contains("panicked at")
+    label.any(reports) || line.contains("panicked at") || line.starts_with("panic: ")
 }
 
 /// Code that is not fenced, as some trackers deliver it.
@@ -173,6 +192,10 @@ fn is_template(line: &str) -> bool {
     let heading = line.starts_with('#') || (bare.starts_with("**") && bare.ends_with("**"));
     let ticked = ["- [x]", "- [X]", "- [ ]"].iter().any(|tick| line.starts_with(tick));
     (ticked || (heading && line.split(' ').count() <= 12)) && !line.contains(['`', '_'])
+}
+
+fn is_goroutine(line: &str) -> bool {
+    line.starts_with("goroutine ") && line.ends_with("]:")
 }
 
 /// A line of an environment report, such as `numpy: 1.21.0`.
@@ -219,7 +242,7 @@ mod tests {
     fn names_are_freed_from_typography_and_the_title_from_the_form() {
         let issue = Issue::parse("### Describe the bug\n“load_all”—调用parse_url时 in Zoë’s café");
         assert_eq!(issue.lines[0].field, Field::Title);
-        assert_eq!(issue.lines[0].text, "\"load_all\" 调用 parse_url 时 in Zoë's café");
+        assert_eq!(issue.lines[0].text, "\"load_all\" 调 用  parse_url 时  in zoë's café");
     }
 
     proptest! {

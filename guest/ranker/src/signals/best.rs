@@ -134,9 +134,7 @@ fn best_passage(file: &Parsed, worth: &[f32]) -> f32 {
 /// How much of the issue the words of all the file's defined names cover.
 fn defined_words(file: &Parsed, context: &Context) -> f32 {
     let names = file.definitions.iter().filter_map(|definition| definition.name.rsplit('.').next());
-    let terms = distinct(
-        names.flat_map(|name| context.vocabulary.forms.of_words(name).flatten()).collect(),
-    );
+    let terms = distinct(names.flat_map(|name| context.vocabulary.forms.read(name).0).collect());
     terms
         .into_iter()
         .map(|term| context.vocabulary.terms[term].weight() * context.corpus.rarity[term])

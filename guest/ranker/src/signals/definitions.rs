@@ -164,7 +164,7 @@ impl Context<'_> {
         table.add_score("name.owner", owner);
 
         let word_score = |name: &str, weight: Measure| {
-            let matched = self.vocabulary.forms.of_words(name).flatten();
+            let matched = self.vocabulary.forms.read(name).0.into_iter();
             let sum: f32 = matched
                 .map(|term| weight(&self.vocabulary.terms[term]) * self.corpus.rarity[term])
                 .sum();
@@ -230,20 +230,12 @@ impl Context<'_> {
             };
             file.units.iter().map(best).collect()
         };
-        let is_frame = |unit: &Unit, pointer: &Pointer| match &pointer.mention.function {
-            Some(function) => function == unit.own_name(),
-            None => pointer.mention.line.is_some_and(|line| unit.holds(line)),
-        };
-        let depth =
-            |unit: &Unit, pointer: &Pointer| pointer.depth.filter(|_| is_frame(unit, pointer));
+        let depth = |unit: &Unit, pointer: &Pointer| pointer.depth.filter(|_| pointer.is_in(unit));
         table.add("frame.any", best(&|unit, pointer| depth(unit, pointer).map(|_| 1.0)));
         table.add_score(
             "frame.depth",
             best(&|unit, pointer| Some(1.0 / (1.0 + depth(unit, pointer)? as f32))),
         );
-        table.add(
-            "frame.line",
-            best(&|unit, pointer| unit.holds(pointer.mention.line?).then_some(1.0)),
-        );
+        table.add("frame.line", best(&|unit, pointer| unit.holds(pointer.line?).then_some(1.0)));
     }
 }

@@ -31,11 +31,10 @@ impl Leads {
         let mut holders = vec![0.0; vocabulary.terms.len()];
         let messages: Vec<_> = (commits.iter())
             .map(|commit| {
-                let mut length = 0.0;
-                let matched = vocabulary.forms.of_words(&commit.message).inspect(|_| length += 1.0);
-                let terms = distinct(matched.flatten().collect());
+                let (terms, length) = vocabulary.forms.read(&commit.message);
+                let terms = distinct(terms);
                 terms.iter().for_each(|&term| holders[term] += 1.0);
-                (terms, length)
+                (terms, length as f32)
             })
             .collect();
         let total = commits.len() as f32;

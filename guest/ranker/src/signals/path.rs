@@ -40,8 +40,10 @@ pub(crate) fn add(table: &mut Table, corpus: &Corpus, vocabulary: &Vocabulary) {
     table.add_score("path.name_focus", focus(&in_name_parts));
     table.add_score("path.folder_focus", focus(&in_folder_parts));
 
-    let coverage =
-        |text: &str, terms: &[usize]| terms.len() as f32 / words::split(text).count().max(1) as f32;
+    let coverage = |text: &str, terms: &[usize]| match terms.len() {
+        0 => 0.0,
+        found => found as f32 / words::split(text).count().max(1) as f32,
+    };
     table.add(
         "path.name_covered",
         corpus.paths().zip(&in_name).map(|(path, terms)| coverage(module_name(path), terms)),

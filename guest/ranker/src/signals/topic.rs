@@ -34,7 +34,8 @@ pub(crate) fn add(table: &mut Table, context: &Context) {
         let (mut total, mut known, mut in_sought) = (0.0, 0.0, 0.0);
         for (at, term) in vocabulary.terms.iter().enumerate().filter(|(_, term)| term.kind == kind)
         {
-            total += weight(term);
+            // Many pairs of letters in a script without spaces span two words, and so are nowhere.
+            total += weight(term) * if term.is_unspaced && !anywhere[at] { 0.3 } else { 1.0 };
             known += weight(term) * f32::from(anywhere[at]);
             in_sought += weight(term) * f32::from(corpus.holders[at] > 0.0);
         }
@@ -53,8 +54,9 @@ pub(crate) fn add(table: &mut Table, context: &Context) {
         let top = path.trim_start_matches("src/").trim_start_matches("lib/").split('/').next();
         vocabulary
             .forms
-            .of_words(top.unwrap_or_default())
-            .flatten()
+            .read(top.unwrap_or_default())
+            .0
+            .into_iter()
             .for_each(|term| in_paths[term] += 1.0);
     }
     table.add_constant(
@@ -94,10 +96,11 @@ pub(crate) fn ceiling(context: &Context, row: usize) -> f32 {
     let is_anchor = |term: &Term| match term.kind {
         Kind::Name => term.is_compound && term.in_title() + term.stress(Field::Prose) > 0.0,
         Kind::Definition => term.is_compound || term.in_title() + term.stress(Field::Prose) > 0.5,
-        Kind::Phrase => term.stress(Field::Message) > 0.0,
+        Kind::Phrase => term.as_anchor() > 0.0,
         Kind::Word | Kind::Pair | Kind::Branch => false,
     };
     if held().any(|term| is_anchor(&vocabulary.terms[term]))
+        || corpus.promoted.contains(&row)
         || pointers.iter().any(|pointer| pointer.row == row && pointer.fit == 1.0)
     {
         return 1.0;

@@ -43,7 +43,8 @@ pub(crate) struct EvalArgs {
 }
 
 impl EvalArgs {
-    pub(super) fn run(self) -> anyhow::Result<Exit> {
+    pub(super) fn run(mut self) -> anyhow::Result<Exit> {
+        self.search.is_impersonal = true;
         let (tasks, worktrees) = self.tasks.open()?;
         let runtime = Runtime::new()?;
         let search = runtime.block_on(self.search.resolve())?;

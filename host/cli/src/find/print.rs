@@ -138,7 +138,7 @@ fn code(span: &Span, indent: &str, margin: Style) -> anyhow::Result<String> {
         let space = if line.is_empty() { "" } else { " " };
         writeln!(out, "{indent}{margin}{number:>width$} |{margin:#}{space}{}", one_line(line))?;
     }
-    if span.cut && !out.is_empty() {
+    if !out.is_empty() && span.text.lines().count() <= (span.end - span.start) as usize {
         writeln!(out, "{indent}{margin}{:width$} | ... to line {}{margin:#}", "", span.end)?;
     }
     Ok(out)

@@ -31,7 +31,7 @@ pub(crate) struct SearchArgs {
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     timeout: Option<Duration>,
 
-    /// Keep matching files from the policy, besides .git, .env* and private keys
+    /// Keep matching files from the policy, besides .git and credential files
     #[arg(long, value_name = "GLOB")]
     deny: Vec<String>,
 
@@ -49,6 +49,10 @@ pub(crate) struct SearchArgs {
 
     #[command(flatten)]
     model: ModelArgs,
+
+    /// For measuring, where results must not depend on who runs the command.
+    #[arg(skip)]
+    pub(crate) is_impersonal: bool,
 }
 
 /// An engine and a policy that are ready for any number of requests.
@@ -105,7 +109,7 @@ impl SearchArgs {
     pub(crate) fn builder(&self) -> EngineBuilder {
         let changes = self.limits.clone();
         let builder = Engine::builder().limits(move |limits| change_limits(limits, &changes));
-        self.deny.iter().fold(builder, EngineBuilder::deny)
+        self.deny.iter().fold(builder.global_ignore(!self.is_impersonal), EngineBuilder::deny)
     }
 }
 
@@ -157,7 +161,7 @@ fn read_setting(file: &str) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     File::open(file)?.take((MAX_SETTING_MIB << 20) + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_SETTING_MIB << 20, "it is over {MAX_SETTING_MIB} MiB");
-    Ok(text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text::decode_whole(&bytes)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn seconds(text: &str) -> anyhow::Result<Duration> {

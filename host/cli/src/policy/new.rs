@@ -13,6 +13,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("Cargo.toml", include_str!("template/project.toml")),
     ("README.md", include_str!("template/README.md")),
     ("sdk/Cargo.toml", include_str!("template/sdk.toml")),
+    ("sdk/conventions/Cargo.toml", include_str!("template/conventions.toml")),
 ];
 
 const COPIES: &[(&str, &str)] = &[
@@ -20,9 +21,12 @@ const COPIES: &[(&str, &str)] = &[
     (".cargo/config.toml", include_str!("template/config.toml")),
     ("src/lib.rs", include_str!("template/lib.rs")),
     ("sdk/LICENSE", include_str!("template/LICENSE")),
+    ("sdk/src/counting.rs", include_str!("template/sdk/counting.rs")),
     ("sdk/src/lib.rs", include_str!("template/sdk/lib.rs")),
-    ("sdk/src/paths.rs", include_str!("template/sdk/paths.rs")),
-    ("sdk/src/words.rs", include_str!("template/sdk/words.rs")),
+    ("sdk/conventions/src/lib.rs", include_str!("template/conventions/lib.rs")),
+    ("sdk/conventions/src/paths.rs", include_str!("template/conventions/paths.rs")),
+    ("sdk/conventions/src/scripts.rs", include_str!("template/conventions/scripts.rs")),
+    ("sdk/conventions/src/words.rs", include_str!("template/conventions/words.rs")),
     ("sdk/wit/model.wit", include_str!("template/wit/model.wit")),
     ("sdk/wit/repository.wit", include_str!("template/wit/repository.wit")),
     ("sdk/wit/world.wit", include_str!("template/wit/world.wit")),

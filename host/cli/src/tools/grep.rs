@@ -86,9 +86,7 @@ fn note_gaps(matches: &Matches, is_filtered: bool) {
         let lines = plural(shortened, "long line");
         note(format_args!("cut {lines} around the match; --max-matches 0 lists whole lines"));
     }
-    match (matches.selected, is_filtered) {
-        (0, true) => note("the filter selects no file"),
-        (0, false) => note("no file was searched: all are ignored"),
-        _ => {}
+    if matches.selected == 0 && is_filtered {
+        note("the filter selects no file");
     }
 }

@@ -65,7 +65,7 @@ pub(crate) struct RepoArgs {
     /// The repository's folder
     #[arg(long, value_name = "DIR", default_value = ".")]
     repo: PathBuf,
-    /// Keep the files that match out of reach, like .git, .env* and private keys. May be repeated
+    /// Keep the files that match out of reach, like .git and credential files. May be repeated
     #[arg(long, value_name = "GLOB")]
     deny: Vec<String>,
 }
@@ -87,7 +87,8 @@ impl RepoArgs {
         let mut limits = Limits::default();
         // That limit protects a policy's memory. Here only the flags cut the output.
         limits.result_bytes = usize::MAX;
-        let repo = Repo::open(&self.repo, &limits, &self.deny)?;
+        let mut repo = Repo::open(&self.repo, &limits, &self.deny)?;
+        repo.use_global_ignore_file();
         let result = repo.run(&[call], &Cancel::default()).remove(0);
         repo.warnings().into_iter().for_each(note);
         Ok(result?)

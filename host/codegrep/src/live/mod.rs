@@ -2,12 +2,12 @@
 
 mod services;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use codegrep_core::{Answer, Capability, Draft, Error, ErrorKind, Stopped};
-use codegrep_repo::Repo;
+use codegrep_repo::{Repo, mask_message};
 use codegrep_sandbox::Job;
 use tokio::time::{sleep, timeout};
 
@@ -35,7 +35,7 @@ pub(crate) async fn find(
         _ => true,
     });
     let job = Job {
-        query: query.clone().unwrap_or_default(),
+        query: mask_message(query.as_deref().unwrap_or_default()).into_owned(),
         settings: request.settings.clone(),
         grants,
         limits: shared.limits.clone(),
@@ -72,7 +72,7 @@ impl Search<'_> {
         let listener = self.request.listener.clone();
         let live = Live::new(self.engine.clone(), repo.clone(), self.recorder.clone(), listener);
         let live = Arc::new(live);
-        let deadline = sleep(self.time_left());
+        let (deadline, query) = (sleep(self.time_left()), job.query.clone());
         let (ended, tally) = run::run_until(deadline, self.policy, job, live.clone()).await;
         let draft = match ended {
             Some(ended) => {
@@ -86,9 +86,10 @@ impl Search<'_> {
                 Draft { stopped: Some(Stopped::Deadline), ..live.provisional().ok_or_else(late)? }
             }
         };
-        let quotes = self.check(repo, draft.clone()).await?;
+        let quotes = self.check(repo, draft.clone(), query).await?;
         self.recorder.write(|| Step::Quotes(quotes.clone()));
         let mut answer = run::answer(self.policy, &draft, quotes, tally);
+        answer.warnings.extend(query::warning(&self.request.query));
         answer.usage.elapsed_ms = self.started.elapsed().as_millis() as u64;
         Ok(answer)
     }
@@ -99,17 +100,20 @@ impl Search<'_> {
         let hidden: Vec<PathBuf> =
             self.request.hidden.iter().chain(&self.request.trace).cloned().collect();
         let opening = blocking(move |_| {
-            let mut deny = engine.0.deny.clone();
-            deny.extend(hidden.iter().filter_map(|file| glob_for(file, &root)));
-            Repo::open(&root, &engine.0.limits, &deny)
+            let mut repo = Repo::open(&root, &engine.0.limits, &engine.0.deny)?;
+            hidden.iter().for_each(|place| repo.hide(place));
+            if engine.0.global_ignore {
+                repo.use_global_ignore_file();
+            }
+            Ok(repo)
         });
         let opened = timeout(self.time_left(), opening).await;
         opened.map_err(|_| self.late("while the repository was opened"))??
     }
 
-    async fn check(&self, repo: Arc<Repo>, draft: Draft) -> Result<Quotes, Error> {
+    async fn check(&self, repo: Arc<Repo>, draft: Draft, query: String) -> Result<Quotes, Error> {
         let code_bytes = self.request.code_bytes;
-        let checking = blocking(move |cancel| check(&repo, &draft, code_bytes, cancel));
+        let checking = blocking(move |cancel| check(&repo, &draft, &query, code_bytes, cancel));
         let checked = timeout(self.time_left().max(CHECK_TIME), checking).await;
         checked.map_err(|_| self.late("while the answer was checked"))??
     }
@@ -122,20 +126,4 @@ impl Search<'_> {
         let seconds = self.allowed.as_secs_f64();
         Error::new(ErrorKind::Deadline, format!("the timeout of {seconds} s passed {when}"))
     }
-}
-
-/// The glob that matches just this file, if it lies under the root.
-fn glob_for(file: &Path, root: &Path) -> Option<String> {
-    let (file, root) = (file.canonicalize().ok()?, root.canonicalize().ok()?);
-    let mut glob = String::from(".");
-    for name in file.strip_prefix(root).ok()? {
-        glob.push('/');
-        for c in name.to_str()?.chars() {
-            if r"\*?[]{} ".contains(c) {
-                glob.push('\\');
-            }
-            glob.push(c);
-        }
-    }
-    (glob != ".").then_some(glob)
 }

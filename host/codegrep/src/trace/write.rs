@@ -24,7 +24,11 @@ struct Writer {
 impl Recorder {
     /// A wrong path is an error. A full disk is not, since the search can do without its trace.
     pub(crate) fn create(path: &Path, header: &Header) -> Result<Self, Error> {
-        let file = match File::create(path) {
+        let mut options = File::options();
+        // A trace holds the repository's text, which other users may have no right to.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = match options.write(true).create(true).truncate(true).open(path) {
             Err(error) if !matches!(error.kind(), StorageFull | QuotaExceeded) => {
                 return Err(Error::new(ErrorKind::Io, unwritten(path, &error)));
             }

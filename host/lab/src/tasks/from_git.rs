@@ -6,7 +6,9 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::{FileChange, Hunk, Task, check_repo, message, patch, paths};
+use codegrep_conventions::paths::{self, Role};
+
+use super::{FileChange, Hunk, Task, check_repo, message, patch};
 use crate::git::Git;
 use crate::trees::{BareClone, LocalRepository};
 use crate::{At, Result, input_error};
@@ -163,7 +165,8 @@ impl FromGit {
         };
         let names = diff(&["--name-only", "-z"], &[])?;
         let all: Vec<_> = names.split_terminator('\0').collect();
-        let files: Vec<_> = all.iter().copied().filter(|path| !paths::is_test(path)).collect();
+        let files: Vec<_> =
+            all.iter().copied().filter(|path| paths::role(path) != Role::Test).collect();
         if all.len() > MAX_PATHS || files.len() > MAX_FILES {
             return Err(Skipped::Sweeping);
         }

@@ -2,9 +2,9 @@
 
 mod file;
 mod from_git;
+mod language;
 mod message;
 mod patch;
-mod paths;
 mod row;
 mod subset;
 
@@ -66,7 +66,7 @@ impl Task {
             files.sort();
             files.dedup();
         }
-        task.language = paths::main_language(&task.gold_files).to_owned();
+        task.language = language::main_language(&task.gold_files).to_owned();
         task.patch = patch;
         task
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{FORMAT_VERSION, Hunk, Task, patch, paths};
+use super::{FORMAT_VERSION, Hunk, Task, language, patch};
 use crate::git::is_object_id;
 
 /// The columns that are read. Any other is ignored.
@@ -26,8 +26,10 @@ pub(super) const COLUMNS: &[&str] = &[
 
 pub(super) fn task(row: Value) -> Result<Task, String> {
     let mut row = Row::new(row)?;
-    if let Some(version) = row.optional::<u32>("format_version")?
-        && version != FORMAT_VERSION
+    // A spreadsheet or a data frame saves 1 as `"1"` or `1.0`.
+    if row.0.contains_key("format_version")
+        && let version = row.name("format_version")?
+        && version.parse() != Ok(f64::from(FORMAT_VERSION))
     {
         return Err(format!("its format is version {version}; this build reads {FORMAT_VERSION}"));
     }
@@ -78,7 +80,7 @@ fn gold(row: &mut Row) -> Result<Task, String> {
     }
     Ok(Task {
         format_version: FORMAT_VERSION,
-        language: paths::main_language(&gold_files).to_owned(),
+        language: language::main_language(&gold_files).to_owned(),
         gold_files,
         added_files: inside_paths(row.optional("added_files")?.unwrap_or_default())?,
         gold_hunks,

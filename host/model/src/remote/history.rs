@@ -6,8 +6,17 @@ use serde_json::{Value, json};
 use super::completion::{Completion, NativeCall};
 
 /// What servers read as structure, beside every token of the form `<|name|>`.
-const CONTROL_TAGS: [&str; 6] =
-    ["tool_call", "tool_response", "tools", "think", "start_of_turn", "end_of_turn"];
+#[rustfmt::skip]
+const CONTROL_TAGS: [&str; 12] = [
+    "tool_call", "tool_response", "tools", "think", "start_of_turn", "end_of_turn", "s", "bos",
+    "eos", "sop", "SYS", "start_of_image",
+];
+/// Those of Mistral, Llama 2 and GLM, in square brackets.
+#[rustfmt::skip]
+const CONTROL_WORDS: [&str; 10] = [
+    "INST", "SYSTEM_PROMPT", "AVAILABLE_TOOLS", "TOOL_CALLS", "TOOL_RESULTS", "TOOL_CONTENT",
+    "ARGS", "CALL_ID", "THINK", "gMASK",
+];
 const ZERO_WIDTH_SPACE: char = '\u{200B}';
 
 /// Appends the last reply, and then the messages that answer it, to `sent`.
@@ -69,16 +78,18 @@ fn push_calls(sent: &mut Vec<Value>, reply: &Completion, results: &[Message]) {
 }
 
 /// A server tokenises the whole rendered prompt at once, so a file could spell a control token.
-/// An invisible character after the `<` keeps it plain text.
+/// An invisible character after its bracket keeps it plain text.
 fn defuse(text: &str, tags: &[&str]) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some(at) = rest.find('<') {
+    while let Some(at) = rest.find(['<', '[']) {
+        let (tags, end) =
+            if rest[at..].starts_with('<') { (tags, '>') } else { (&CONTROL_WORDS[..], ']') };
         safe.push_str(&rest[..=at]);
         rest = &rest[at + 1..];
         let name = rest.strip_prefix('/').unwrap_or(rest);
-        let is_tag = |tag: &&str| name.strip_prefix(tag).is_some_and(|end| end.starts_with('>'));
-        let barred = rest.strip_prefix(['|', '｜']);
+        let is_tag = |tag: &&str| name.strip_prefix(tag).is_some_and(|rest| rest.starts_with(end));
+        let barred = rest.strip_prefix(['|', '｜']).filter(|_| end == '>');
         if tags.iter().any(is_tag)
             || barred.is_some_and(|name| name.starts_with(char::is_alphabetic))
         {
@@ -94,9 +105,17 @@ mod tests {
 
     #[test]
     fn control_tokens_are_broken_and_code_is_left_alone() {
-        let code = "Vec<Tool> <tool_caller> f <| x; a < b <";
+        let code = "Vec<Tool> <tool_caller> f <| x; a < b [INSTALL] [|x|] <";
         assert_eq!(defuse(code, &CONTROL_TAGS), code);
-        for token in ["<|im_end|>", "<｜User｜>", "<tool_call>", "</tool_response>", "</think>"] {
+        for token in [
+            "<|im_end|>",
+            "<｜User｜>",
+            "<tool_call>",
+            "</tool_response>",
+            "</think>",
+            "[/INST]",
+            "</s>",
+        ] {
             let text = format!("<{token}{token}");
             let safe = defuse(&text, &CONTROL_TAGS);
             assert!(!safe.contains(token), "{safe}");

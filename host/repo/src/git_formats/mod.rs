@@ -1,8 +1,6 @@
-//! The little that is needed from two of Git's binary files. `None` means that one is damaged.
-//!
-//! gix reads no reftable, and its index keeps some 80 bytes for each entry besides the path.
+//! The little that is needed from a reftable, which gix does not read. `None` means that it is
+//! damaged.
 
-pub(crate) mod index;
 pub(crate) mod reftable;
 
 /// The bytes that are still to be read.
@@ -29,11 +27,5 @@ impl<'a> Reader<'a> {
             }
             high = value.checked_add(1)?;
         }
-    }
-
-    /// The bytes before the next NUL, which is passed over too.
-    fn terminated(&mut self) -> Option<&'a [u8]> {
-        let length = memchr::memchr(0, self.0)?;
-        Some(&self.take(length + 1)?[..length])
     }
 }

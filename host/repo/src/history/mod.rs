@@ -10,6 +10,7 @@ mod objects;
 
 use std::fmt::Display;
 use std::io;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use codegrep_core::call::{Change, Changes, Commit, CommitLog, Commits};
@@ -20,7 +21,7 @@ use self::objects::Store;
 use crate::git_folders::GitFolders;
 use crate::room::Room;
 use crate::root::Root;
-use crate::{invalid, parallel};
+use crate::{invalid, mask_message, parallel};
 
 /// The commits that a request has read so far.
 #[derive(Default)]
@@ -39,6 +40,7 @@ impl History {
             let mut room = Room::new(root.limits().result_bytes);
             let mut commits = Vec::new();
             while let Some((entry, message)) = log.with_message(commits.len(), cancel)? {
+                let message = mask_message(&message);
                 let kept = message.floor_char_boundary(call.max_message_bytes as usize);
                 let id = entry.id.to_string();
                 if commits.len() == call.max_commits as usize || !room.take(id.len() + kept) {
@@ -83,8 +85,15 @@ impl History {
 }
 
 fn open_log(root: &Root) -> Result<Option<Log>, CallError> {
-    let is_top = |folder: &&std::path::Path| folder.join(".git").symlink_metadata().is_ok();
+    let has = |folder: &Path, name| folder.join(name).symlink_metadata().is_ok();
+    let is_top = |folder: &&Path| has(folder, ".git") || has(folder, ".jj");
     let Some(top) = root.path().ancestors().find(is_top) else { return Ok(None) };
+    if !has(top, ".git") {
+        return Err(unreadable(
+            "this Jujutsu checkout has no `.git`, so tracked files that are ignored are left out \
+             too; `jj git colocation enable` adds one",
+        ));
+    }
     let git = GitFolders::of(top).map_err(|error| {
         let is_refused = error.kind() == io::ErrorKind::PermissionDenied;
         let kind = if is_refused { CallErrorKind::Denied } else { CallErrorKind::Other };

@@ -143,6 +143,16 @@ fn find<'a>(
 ) -> Result<&'a [u8], CallError> {
     match handle.try_find(&id, buffer).map_err(unreadable)? {
         Some(object) if object.kind == kind => Ok(object.data),
+        _ if is_partial(handle.store_ref().path()) => Err(unreadable(format_args!(
+            "{kind} {id} is missing from this partial clone, as from any treeless one; \
+             `git fetch --refetch --filter=blob:none` brings it"
+        ))),
         _ => Err(unreadable(format_args!("{kind} {id} is missing"))),
     }
+}
+
+/// Git marks the packs of a partial clone.
+fn is_partial(objects: &Path) -> bool {
+    let mut packs = fs::read_dir(objects.join("pack")).into_iter().flatten().flatten();
+    packs.any(|pack| pack.path().extension().is_some_and(|it| it == "promisor"))
 }

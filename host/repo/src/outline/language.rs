@@ -18,7 +18,7 @@ impl Language {
             Some((_, extension)) => extension,
             None => interpreter(head).unwrap_or(&name),
         };
-        let is_python = matches!(kind, "py" | "pyi" | "pyw" | "python");
+        let is_python = matches!(kind, "py" | "pyi" | "pyw" | "ipynb" | "python");
         let (grammar, rule): (_, Rule) = match kind {
             _ if is_python => (tree_sitter_python::LANGUAGE, python::rule),
             // Flow's types are close to TypeScript's, and JavaScript's grammar knows neither.

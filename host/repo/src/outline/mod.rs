@@ -15,15 +15,18 @@ mod syntax;
 mod tests;
 
 use std::cmp::Reverse;
+use std::sync::{Mutex, PoisonError};
 
 use codegrep_core::call::{Definition, DefinitionKind, Lines, Outline};
-use codegrep_core::{CallError, CallErrorKind, Cancel};
+use codegrep_core::{CallError, CallErrorKind, Cancel, digest};
+use rustc_hash::FxHashMap;
 use tree_sitter::Parser;
 
 use self::language::Language;
 use crate::opener::Opener;
 use crate::room::Room;
 use crate::root::Root;
+use crate::select::Files;
 use crate::{count, parallel, unless_cancelled};
 
 /// A syntax tree takes some thirty times the memory of its text. A larger file is nearly always
@@ -33,15 +36,47 @@ const MAX_PARSED_BYTES: usize = 1 << 20;
 const WAVE: usize = 64;
 /// A longer qualified name comes from generated code or absurd nesting, and is left out.
 const MAX_NAME_BYTES: usize = 256;
+const MAX_KNOWN: usize = 32;
 
 type FileOutline = Result<Vec<Definition>, CallError>;
 
-pub(crate) fn run(root: &Root, call: &Outline, cancel: &Cancel) -> Vec<FileOutline> {
+/// A request's first outlines, by path, with the digests of their texts. An answer's files have
+/// nearly always been outlined for the policy before the host names their symbols.
+#[derive(Default)]
+pub(crate) struct Known(Mutex<FxHashMap<String, (String, Vec<Definition>)>>);
+
+impl Known {
+    fn get_or(
+        &self,
+        path: &str,
+        text: &str,
+        make: impl FnOnce() -> Vec<Definition>,
+    ) -> Vec<Definition> {
+        let (digest, all) =
+            (digest(text.as_bytes()), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some((_, outline)) = all().get(path).filter(|(known, _)| *known == digest) {
+            return outline.clone();
+        }
+        let outline = make();
+        if all().len() < MAX_KNOWN && text.len() <= MAX_PARSED_BYTES {
+            all().insert(path.to_owned(), (digest, outline.clone()));
+        }
+        outline
+    }
+}
+
+pub(crate) fn run(
+    root: &Root,
+    files: &Files,
+    known: &Known,
+    call: &Outline,
+    cancel: &Cancel,
+) -> Vec<FileOutline> {
     let limit = root.limits().result_bytes;
     let mut room = Room::new(limit);
     let mut outlines = Vec::new();
     for wave in call.paths.chunks(WAVE).take_while(|_| !cancel.is_cancelled()) {
-        let mut done = outline_all(root, wave, cancel);
+        let mut done = outline_all(root, files, known, wave, cancel);
         let is_full = room.cut(&mut done, |outline| match outline {
             Ok(all) => all.iter().map(|one| one.name.len() + size_of::<Definition>()).sum(),
             Err(error) => error.message.len(),
@@ -56,8 +91,15 @@ pub(crate) fn run(root: &Root, call: &Outline, cancel: &Cancel) -> Vec<FileOutli
     outlines
 }
 
-fn outline_all(root: &Root, paths: &[String], cancel: &Cancel) -> Vec<FileOutline> {
-    let mut places: Vec<_> = paths.iter().map(|path| root.resolve_file(path)).enumerate().collect();
+fn outline_all(
+    root: &Root,
+    files: &Files,
+    known: &Known,
+    paths: &[String],
+    cancel: &Cancel,
+) -> Vec<FileOutline> {
+    let mut places: Vec<_> =
+        paths.iter().map(|path| files.reach_file(root, path)).enumerate().collect();
     // Largest first, so that no thread is left with a large file at the end.
     places.sort_by_key(|(_, place)| Reverse(place.as_ref().map_or(0, |place| place.bytes)));
     let start_thread = || (Opener::new(root), Parser::new());
@@ -65,7 +107,7 @@ fn outline_all(root: &Root, paths: &[String], cancel: &Cancel) -> Vec<FileOutlin
         let outline = place.as_ref().map_err(CallError::clone).and_then(|place| {
             unless_cancelled(cancel)?;
             let text = opener.text(&place.path).map_err(|refusal| refusal.about(&paths[*at]))?;
-            Ok(outline(&place.path, text, parser, cancel))
+            Ok(known.get_or(&place.path, text, || outline(&place.path, text, parser, cancel)))
         });
         (*at, outline)
     });

@@ -2,6 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
+use codegrep_conventions::words::fold;
 use codegrep_core::call::Term;
 use codegrep_core::{CallError, Cancel};
 use rustc_hash::FxHashMap;
@@ -49,7 +50,7 @@ impl Lexicon {
         for (number, term) in (0..).zip(terms) {
             for spelling in &term.spellings {
                 unless_cancelled(cancel)?;
-                let Some(node) = lexicon.add_spelling(spelling.as_bytes()) else { continue };
+                let Some(node) = lexicon.add_spelling(fold(spelling).as_bytes()) else { continue };
                 let terms = &mut lexicon.nodes[node as usize].terms;
                 if terms.last() != Some(&(number, term.whole)) {
                     terms.push((number, term.whole));

@@ -8,6 +8,7 @@ mod words;
 
 use std::sync::{Mutex, PoisonError};
 
+use codegrep_conventions::words::fold;
 use codegrep_core::call::{FileTerms, Outcome, TermCounts, Terms};
 use codegrep_core::{CallError, Cancel, Limits};
 
@@ -15,12 +16,14 @@ use self::counter::Counter;
 use self::lexicon::Lexicon;
 use crate::room::Room;
 use crate::scan::{Reader, Search};
+use crate::select::Files;
 
 /// The size of a hit or a place.
 const PAIR_BYTES: usize = size_of::<(u32, u32)>();
 
 pub(crate) struct TermSearch<'a> {
     call: &'a Terms,
+    files: &'a Files,
     lexicon: Lexicon,
     room: Room,
     found: Mutex<Vec<FileTerms>>,
@@ -29,11 +32,18 @@ pub(crate) struct TermSearch<'a> {
 impl<'a> TermSearch<'a> {
     pub(crate) fn new(
         call: &'a Terms,
+        files: &'a Files,
         limits: &Limits,
         cancel: &Cancel,
     ) -> Result<Self, CallError> {
         let lexicon = Lexicon::new(&call.terms, cancel)?;
-        Ok(Self { call, lexicon, room: Room::new(limits.result_bytes), found: Mutex::default() })
+        Ok(Self {
+            call,
+            files,
+            lexicon,
+            room: Room::new(limits.result_bytes),
+            found: Mutex::default(),
+        })
     }
 }
 
@@ -47,7 +57,7 @@ impl Search for TermSearch<'_> {
                 return;
             }
             let max_places = if self.call.with_places { room.left() / PAIR_BYTES } else { 0 };
-            let file = counter.count(path, text.as_bytes(), max_places);
+            let file = counter.count(path, fold(text).as_bytes(), max_places);
             // The file that overflows is kept too, so that the last cut sees that there was more.
             has_overflowed = !room.take(size(&file));
             self.found.lock().unwrap_or_else(PoisonError::into_inner).push(file);
@@ -58,6 +68,8 @@ impl Search for TermSearch<'_> {
         let mut files = self.found.into_inner().unwrap_or_else(PoisonError::into_inner);
         files.sort_by(|a, b| a.path.cmp(&b.path));
         let cut = self.room.cut(&mut files, size);
+        let last = files.last().map_or("", |file| &file.path);
+        self.files.note_count(self.call.selection.after.as_deref(), cut.then_some(last));
         Outcome::Terms(TermCounts { files, cut, skipped })
     }
 }

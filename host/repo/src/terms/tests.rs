@@ -15,6 +15,7 @@ struct PlainWord {
 
 /// The interface's rules, one character at a time.
 fn plain_words(text: &str) -> Vec<PlainWord> {
+    let text = fold(text);
     let is_lower = |c: char| c.is_ascii_lowercase() || !c.is_ascii();
     let is_identifier = |c: char| c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii();
     let mut words = Vec::new();
@@ -72,7 +73,7 @@ fn fast_count(terms: &[Term], texts: &[&str]) -> Vec<FileTerms> {
     let cancel = Cancel::default();
     let lexicon = Lexicon::new(terms, &cancel).unwrap();
     let mut counter = Counter::new(&lexicon, terms.len(), &cancel);
-    texts.iter().map(|text| counter.count("", text.as_bytes(), usize::MAX)).collect()
+    texts.iter().map(|text| counter.count("", fold(text).as_bytes(), usize::MAX)).collect()
 }
 
 fn term(spellings: &[&str], whole: bool) -> Term {
@@ -95,8 +96,8 @@ fn two_spellings_at_one_place_count_once() {
 }
 
 #[test]
-fn letters_outside_ascii_keep_their_case() {
-    assert_eq!(fast_count(&[term(&["été"], false)], &["été Été éTé"])[0].hits, [(0, 1)]);
+fn letters_outside_ascii_lose_their_case() {
+    assert_eq!(fast_count(&[term(&["été"], false)], &["été Été éTé"])[0].hits, [(0, 2)]);
 }
 
 const PIECE: &str = "a|b|A|B|Ab|AB|1|é|É|_|_| | |\n|\\.|abababababababab|a{70}| {70}";
@@ -120,6 +121,17 @@ proptest! {
         let long = text.repeat(copies);
         let expected = [plain_count(&terms, &long), plain_count(&terms, &text)];
         prop_assert_eq!(fast_count(&terms, &[&long, &text]), expected);
+    }
+
+    #[test]
+    fn a_policy_splits_words_as_the_host_does(text in pieces(0..60)) {
+        let text = fold(&text);
+        let mut host_s = Vec::new();
+        words::each_word(text.as_bytes(), |word| {
+            host_s.push(&text[word]);
+            std::ops::ControlFlow::Continue(())
+        });
+        prop_assert_eq!(codegrep_conventions::words::split(&text).collect::<Vec<_>>(), host_s);
     }
 
     #[test]

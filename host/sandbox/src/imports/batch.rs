@@ -77,6 +77,7 @@ kinds! {
     Grep => codegrep_core::call::Matches,
     Glob => codegrep_core::call::Entries,
     Read => codegrep_core::call::Excerpt,
+    Origins => codegrep_core::call::OriginList,
     Terms => codegrep_core::call::TermCounts,
     Outline => Vec<Result<Vec<codegrep_core::call::Definition>, CallError>>,
     Commits => codegrep_core::call::CommitLog,
@@ -266,6 +267,9 @@ fn weight(outcome: &Outcome) -> usize {
         }
         Outcome::Glob(found) => sum(&found.entries, |entry| entry.path.len()),
         Outcome::Read(excerpt) => excerpt.text.len(),
+        Outcome::Origins(found) => {
+            sum(&found.files, |file| file.path.len() + sum(&file.sources, String::len))
+        }
         Outcome::Terms(counts) => sum(&counts.files, |file| {
             file.path.len() + size_of_val(&file.hits[..]) + size_of_val(&file.places[..])
         }),

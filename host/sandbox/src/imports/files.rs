@@ -1,6 +1,6 @@
 use std::mem::take;
 
-use codegrep_core::call::{Entry, FileMatches, Glob, Grep, Line, Read};
+use codegrep_core::call::{Entry, FileMatches, Glob, Grep, Line, Origin, Origins, Read};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -12,6 +12,7 @@ use crate::state::State;
 type GrepCall = Resource<Handle<Grep>>;
 type GlobCall = Resource<Handle<Glob>>;
 type ReadCall = Resource<Handle<Read>>;
+type OriginsCall = Resource<Handle<Origins>>;
 
 impl files::Host for State {}
 
@@ -136,6 +137,35 @@ impl files::HostRead for State {
 
     fn drop(&mut self, call: ReadCall) -> Result<()> {
         self.drop_call(call)
+    }
+}
+
+impl files::HostOrigins for State {
+    fn new(&mut self, batch: Resource<Batch>) -> Result<OriginsCall> {
+        self.add_call(&batch, Origins::default())
+    }
+
+    fn set_globs(&mut self, call: OriginsCall, globs: Vec<String>) -> Result<()> {
+        self.charge_texts(&globs)?;
+        self.set(&call, |origins| origins.selection.globs = globs)
+    }
+
+    fn outcome(&mut self, call: OriginsCall) -> Answered<Vec<files::Origin>> {
+        self.take(&call, |found| convert(take(&mut found.files)))
+    }
+
+    fn cut(&mut self, call: OriginsCall) -> Result<bool> {
+        self.flag(&call, |found| found.cut)
+    }
+
+    fn drop(&mut self, call: OriginsCall) -> Result<()> {
+        self.drop_call(call)
+    }
+}
+
+impl From<Origin> for files::Origin {
+    fn from(Origin { path, kind, sources }: Origin) -> Self {
+        Self { path, kind: kind.name().to_owned(), sources }
     }
 }
 

@@ -30,6 +30,7 @@ mod bindings {
     pub type GrepHandle = Handle<call::Grep>;
     pub type GlobHandle = Handle<call::Glob>;
     pub type ReadHandle = Handle<call::Read>;
+    pub type OriginsHandle = Handle<call::Origins>;
     pub type TermsHandle = Handle<call::Terms>;
     pub type OutlineHandle = Handle<call::Outline>;
     pub type CommitsHandle = Handle<call::Commits>;
@@ -52,6 +53,7 @@ mod bindings {
             "codegrep:policy/files.grep": GrepHandle,
             "codegrep:policy/files.glob": GlobHandle,
             "codegrep:policy/files.read": ReadHandle,
+            "codegrep:policy/files.origins": OriginsHandle,
             "codegrep:policy/terms.count": TermsHandle,
             "codegrep:policy/outline.definitions": OutlineHandle,
             "codegrep:policy/history.commits": CommitsHandle,

@@ -33,6 +33,11 @@ impl terms::HostCount for State {
         self.set(&call, |count| count.selection.paths = paths)
     }
 
+    fn set_after(&mut self, call: CountCall, path: String) -> Result<()> {
+        self.charge(path.len())?;
+        self.set(&call, |count| count.selection.after = Some(path))
+    }
+
     fn with_places(&mut self, call: CountCall) -> Result<()> {
         self.set(&call, |count| count.with_places = true)
     }

@@ -42,7 +42,8 @@ pub(super) fn too_large(limit: usize) -> Failure {
 }
 
 pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
-    let text = codegrep_core::text::decode(bytes);
+    let text = codegrep_core::text::decode_whole(bytes)
+        .map_err(|error| Failure::input(format!("the body is wrong: {error}")))?;
     // Serde would also fill a struct from an array.
     if !text.trim_start().starts_with('{') {
         return Err(Failure::input("the body is not a JSON object"));

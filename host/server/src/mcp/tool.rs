@@ -107,6 +107,9 @@ fn text(answer: &Answer, render: Render) -> anyhow::Result<String> {
             "uncertain (confidence {confidence:.2}): these are only guesses. Check each one, and \
              be ready to search for yourself.\n"
         ),
+        Status::None if answer.stopped.is_some() || !answer.warnings.is_empty() => {
+            "none: nothing was found, but the search was not whole.\n".to_owned()
+        }
         Status::None => "none: nothing in the repository fits the query.\n".to_owned(),
     };
     if let Some(stopped) = answer.stopped {

@@ -83,7 +83,7 @@ impl Tenant {
         let limits = config.limits.clone();
         let mut builder =
             Engine::builder().cache(Some(cache.clone())).limits(move |all| limits.apply(all));
-        builder = config.deny.iter().fold(builder, EngineBuilder::deny);
+        builder = config.deny.iter().fold(builder.global_ignore(false), EngineBuilder::deny);
         if let Some(model) = &config.model {
             let model = commons.models.language(model, name)?;
             builder = builder.model(Arc::new(Metered(model, meter.clone())));

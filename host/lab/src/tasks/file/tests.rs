@@ -149,7 +149,7 @@ proptest! {
         } else {
             rows.map(|row| format!("{row}{between}")).collect()
         };
-        let text = if mark { format!("\u{FEFF}{text}") } else { text };
+        let text = if mark || utf16 { format!("\u{FEFF}{text}") } else { text };
         let wide = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let tasks = loaded(if utf16 { wide } else { text.into_bytes() }).unwrap();
         let read: Vec<_> = tasks.into_iter().map(|task| task.problem_statement).collect();
@@ -172,5 +172,14 @@ proptest! {
                 prop_assert!(Path::new(path).components().all(|c| matches!(c, Component::Normal(_))));
             }
         }
+    }
+}
+
+#[test]
+fn a_version_and_a_language_may_be_spelled_as_a_spreadsheet_does() {
+    for version in [json!(1), json!(1.0), json!("1"), json!(" 1.0")] {
+        let mut row = row_with("format_version", version);
+        row["language"] = json!("Python ");
+        assert_eq!(row::task(row).unwrap().language, "python");
     }
 }

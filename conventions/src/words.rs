@@ -1,4 +1,8 @@
 //! Splits text as the `terms` capability does, and relates the forms of a word.
+//!
+//! [`fold`] text first, unless it is ASCII.
+
+pub use crate::scripts::{fold, is_unspaced};
 
 /// The runs of letters, digits and `_` in `text`.
 pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
@@ -10,23 +14,60 @@ pub fn is_identifier_char(c: char) -> bool {
 }
 
 /// The words of `text` in their own case: `parseHTTPUrl_v2` has `parse`, `HTTP`, `Url` and `v2`.
+#[inline]
 pub fn split(text: &str) -> impl Iterator<Item = &str> {
     let bytes = text.as_bytes();
-    let in_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
-    let lower = |byte: &u8| byte.is_ascii_lowercase() || !byte.is_ascii();
-    let starts_word = move |at: usize| {
-        bytes[at].is_ascii_uppercase()
-            && (!bytes[at - 1].is_ascii_uppercase() || bytes.get(at + 1).is_some_and(lower))
-    };
+    let class = move |at: usize| bytes.get(at).map_or(Class::Gap, |&byte| CLASSES[byte as usize]);
     let mut end = 0;
     std::iter::from_fn(move || {
-        let start = end + bytes[end..].iter().position(|&byte| in_word(byte))?;
+        let start = (end..bytes.len()).find(|&at| class(at) != Class::Gap)?;
         end = start + 1;
-        while end < bytes.len() && in_word(bytes[end]) && !starts_word(end) {
+        if class(start) == Class::Upper {
+            while class(end) == Class::Upper && class(end + 1) != Class::Lower {
+                end += 1;
+            }
+        }
+        while matches!(class(end), Class::Lower | Class::Digit) {
             end += 1;
         }
         Some(&text[start..end])
     })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Gap,
+    Upper,
+    Lower,
+    Digit,
+}
+
+static CLASSES: [Class; 256] = {
+    let mut table = [Class::Gap; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = match byte as u8 {
+            b'a'..=b'z' | 0x80.. => Class::Lower,
+            b'A'..=b'Z' => Class::Upper,
+            b'0'..=b'9' => Class::Digit,
+            _ => Class::Gap,
+        };
+        byte += 1;
+    }
+    table
+};
+
+/// What to search `text` by: its words in lower case, and for a script without spaces, each two
+/// neighbouring letters.
+pub fn keys(text: &str) -> Vec<String> {
+    let folded = fold(text);
+    let words: Vec<_> = split(&folded).collect();
+    let is_letter = |word: &&&str| word.starts_with(is_unspaced);
+    let keys = words.iter().enumerate().filter_map(|(at, word)| match is_letter(&word) {
+        true => words.get(at + 1).filter(is_letter).map(|next| [*word, next].concat()),
+        false => Some(word.to_ascii_lowercase()),
+    });
+    keys.collect()
 }
 
 /// English endings, longest first, each with the shortest stem that it may leave.
@@ -73,6 +114,9 @@ pub fn stem(word: &str) -> &str {
 
 /// The spellings that have the same [`stem`] as a lower-case word, itself included.
 pub fn forms(word: &str) -> Vec<String> {
+    if word.starts_with(is_unspaced) {
+        return vec![word.to_owned()];
+    }
     let root = stem(word);
     let last = root.chars().next_back().unwrap_or_default();
     let mut forms = vec![word.to_owned(), root.to_owned()];
@@ -95,7 +139,11 @@ pub fn is_filler(word: &str) -> bool {
         your";
     static SORTED: std::sync::LazyLock<Vec<&str>> =
         std::sync::LazyLock::new(|| FILLERS.split(' ').collect());
+    // Japanese writes its particles and endings in hiragana.
+    let is_grammar = |c: char| ('ぁ'..='ゟ').contains(&c);
     word.len() < 2
+        || word.chars().all(is_grammar)
+        || word.contains(['的', '了', '是', '我', '吗', 'を', 'の', 'が', 'は'])
         || word.starts_with(|c: char| c.is_ascii_digit())
         || SORTED.binary_search(&word).is_ok()
 }
@@ -111,6 +159,11 @@ mod tests {
     fn identifiers_split_at_case_and_underscores() {
         let words: Vec<_> = split("parseHTTPUrl_v2(utf8Décode, __X__)").collect();
         assert_eq!(words, ["parse", "HTTP", "Url", "v2", "utf8", "Décode", "X"]);
+    }
+
+    #[test]
+    fn unspaced_text_is_searched_by_pairs_of_letters() {
+        assert_eq!(keys("loadAll 库存不足 ÉTÉ"), ["load", "all", "库存", "存不", "不足", "été"]);
     }
 
     #[test]

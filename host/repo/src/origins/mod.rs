@@ -1,0 +1,64 @@
+//! The `origins` call: which files are not plainly the project's own work.
+//!
+//! The host reports evidence. What a file's name suggests, and what follows for its rank, is for a
+//! policy to say.
+
+pub(crate) mod attributes;
+mod generated;
+pub(crate) mod installed;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use codegrep_core::call::{Origin, OriginList, Outcome};
+use codegrep_core::{Cancel, Limits};
+
+use crate::names;
+use crate::room::Room;
+use crate::scan::{Reader, Search};
+use crate::select::Files;
+use crate::walk::Listing;
+
+pub(crate) struct OriginSearch<'a> {
+    files: &'a Files,
+    listing: Arc<Listing>,
+    room: Room,
+    found: Mutex<Vec<Origin>>,
+}
+
+impl<'a> OriginSearch<'a> {
+    pub(crate) fn new(files: &'a Files, listing: Arc<Listing>, limits: &Limits) -> Self {
+        Self { files, listing, room: Room::new(limits.result_bytes), found: Mutex::default() }
+    }
+}
+
+impl Search for OriginSearch<'_> {
+    fn reader<'a>(&'a self, _: &'a Cancel) -> Reader<'a> {
+        let mut room = self.room;
+        Box::new(move |path, text| {
+            let Some(rules) = self.listing.rules.get(names::split(path).0) else { return };
+            let (sources, mut warnings) = (generated::sources(path, text), Vec::new());
+            if let Some(kind) = rules.origin(path, sources.is_some(), &mut warnings) {
+                let sources = sources.unwrap_or_default();
+                let origin = Origin { path: path.to_owned(), kind, sources };
+                if room.admits(size(&origin)) {
+                    self.found.lock().unwrap_or_else(PoisonError::into_inner).push(origin);
+                }
+            }
+            self.files.warn(warnings);
+        })
+    }
+
+    fn finish(mut self: Box<Self>, _selected: u32, _skipped: u32) -> Outcome {
+        let mut files = self.found.into_inner().unwrap_or_else(PoisonError::into_inner);
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        let cut = self.room.cut(&mut files, size);
+        if cut {
+            self.files.warn_of_cut("the list of generated and installed files");
+        }
+        Outcome::Origins(OriginList { files, cut })
+    }
+}
+
+fn size(origin: &Origin) -> usize {
+    origin.path.len() + origin.sources.iter().map(String::len).sum::<usize>()
+}
