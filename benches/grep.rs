@@ -67,9 +67,20 @@ impl Bench {
             let ours = || self.command(&self.codegrep, &["grep", "--max-matches", "0", pattern]);
             let theirs = || self.ripgrep(&["-n", "--no-heading", "-e", pattern]);
             let (our_lines, their_lines) = (sorted_lines(ours())?, sorted_lines(theirs())?);
-            if our_lines != their_lines {
-                let [ours, theirs] = [&our_lines, &their_lines].map(BTreeSet::from_iter);
-                println!("the lines differ, as in {:?}", ours.symmetric_difference(&theirs).next());
+            // A line with a secret is compared by its place alone.
+            let masked: BTreeSet<_> = our_lines
+                .iter()
+                .filter(|line| line.contains("[REDACTED]"))
+                .map(|line| place(line))
+                .collect();
+            let [our_set, their_set] = [&our_lines, &their_lines].map(|lines| {
+                let lines = lines
+                    .iter()
+                    .map(|line| if masked.contains(place(line)) { place(line) } else { line });
+                lines.collect::<BTreeSet<_>>()
+            });
+            if let Some(line) = our_set.symmetric_difference(&their_set).next() {
+                println!("the lines differ, as in {line:?}");
                 met = false;
             }
             let label = format!("grep {pattern} ({} lines)", our_lines.len());
@@ -233,4 +244,9 @@ fn sorted_lines(mut command: Command) -> Result<Vec<String>> {
     let mut lines: Vec<_> = text::decode(&output).lines().map(str::to_owned).collect();
     lines.sort();
     Ok(lines)
+}
+
+/// The `path:number` that a line starts with.
+fn place(line: &str) -> &str {
+    &line[..line.match_indices(':').nth(1).map_or(line.len(), |(at, _)| at)]
 }

@@ -32,8 +32,7 @@ pub(super) fn find(text: &str, name: Range<usize>, syntax: Syntax, found: &mut V
 
 /// The string after SQL's `IDENTIFIED BY`.
 pub(super) fn in_sql(text: &str, at: usize) -> Option<Range<usize>> {
-    let before = line_before(text, at).to_ascii_lowercase();
-    let is_clause = before.ends_with("identified by ") && text[at..].starts_with(['"', '\'']);
+    let is_clause = line_before(text, at).to_ascii_lowercase().ends_with("identified by ");
     let value = quoted(&text[at..]).filter(|_| is_clause)?;
     is_secret(value, Bar::Literal, Syntax::Settings).then(|| place(text, value))
 }

@@ -52,13 +52,17 @@ enum Anchor {
 /// A searcher tells its patterns apart by as many bytes as the shortest has. With three it stops at
 /// so many other words that a pass of their own costs less.
 const ANCHORS: [&[(Anchor, &str)]; 2] = [
-    &[(Anchor::Key, "key|Key|KEY|pwd|Pwd|PWD|psk"), (Anchor::Url, "://")],
     &[
-        (Anchor::Key, "pass|Pass|PASS|ecret|ECRET|oken|OKEN|dential|DENTIAL|salt|SALT|sig="),
-        (Anchor::Key, "auth|Auth|AUTH"),
-        (Anchor::Login, "earer |Basic | -u |--user "),
-        (Anchor::Sql, "FIED BY |fied by "),
+        (Anchor::Key, "key|Key|KEY|pwd|Pwd|PWD|psk"),
+        (Anchor::Url, "://"),
+        (Anchor::Login, " -u "),
         (Anchor::Token, "AKIA|ASIA|glpat-"),
+    ],
+    &[
+        (Anchor::Key, "pass|Pass|PASS|ecret|ECRET|oken|OKEN|edential|EDENTIAL|salt|SALT|sig="),
+        (Anchor::Key, "auth\"|auth:|auth=|auth =|Auth\"|AUTH|authoriz|Authoriz"),
+        (Anchor::Login, "earer |Basic |-user "),
+        (Anchor::Sql, "BY '|BY \"|by '|by \""),
     ],
 ];
 
@@ -130,7 +134,7 @@ fn find(
             }
             Anchor::Url => secrets.extend(tokens::in_url(text, anchor.end())),
             Anchor::Login => secrets.extend(tokens::in_login(text, anchor.range())),
-            Anchor::Sql => secrets.extend(assignments::in_sql(text, anchor.end())),
+            Anchor::Sql => secrets.extend(assignments::in_sql(text, anchor.end() - 1)),
             Anchor::Token => secrets.extend(tokens::starting(text, anchor.start())),
         }
         if let Some(long) = secrets[before..].last_mut().filter(|it| is_out_of_reach(it.len())) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::values::{Bar, is_random, is_secret};
 use super::{Syntax, line_after, line_before, place, until};
 
-/// How the tokens of well-known services start.
+/// How the tokens of well-known services start. Sorted, and none starts another.
 #[rustfmt::skip]
 const PREFIXES: &[&str] = &[
     "ABSK", "AGE-SECRET-KEY-", "AIza", "AKCp", "ATATT", "GOCSPX-", "GR1348941", "HRKU-",
@@ -33,20 +33,13 @@ fn is_token_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'~')
 }
 
-/// Long names are far commoner than tokens, and have separators but no digit. The bytes are
-/// compared all at once, since a branch on each would cost as much as the rest of a scan.
+/// Long names are far commoner than tokens, and have separators but no digit. Written so that it
+/// compiles to a few vector instructions: a branch on each byte would cost as much as a whole scan.
 fn may_be_in_token(block: &[u8; BLOCK]) -> bool {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let (mut gaps, mut separators, mut digits) = (0, 0, 0);
-    for &half in block.as_chunks::<8>().0 {
-        let bytes = u64::from_le_bytes(half) | ONES << 7;
-        let below = |limit: u8| !(bytes - ONES * u64::from(limit)) & ONES << 7;
-        // Spaces, quotes and commas all sort before `-`.
-        gaps |= below(b'-');
-        separators |= below(b'0') | (below(b'a') ^ below(b'['));
-        digits |= below(b':') ^ below(b'0');
-    }
-    (gaps == 0) & ((digits != 0) | (separators == 0)) && block.iter().all(|&it| is_token_byte(it))
+    let any = |class: fn(u8) -> bool| block.iter().fold(false, |any, &byte| any | class(byte));
+    let is_no_letter = |byte: u8| (byte | 0x20).wrapping_sub(b'a') >= 26;
+    // Spaces, quotes and commas all sort before `-`.
+    !any(|byte| byte < b'-') & (any(|byte| byte.wrapping_sub(b'0') < 10) | !any(is_no_letter))
 }
 
 fn is_token_char(c: char) -> bool {
@@ -59,7 +52,7 @@ pub(super) fn in_long_runs(text: &str) -> Vec<Range<usize>> {
     let (mut found, mut done) = (Vec::new(), 0);
     for (number, block) in bytes.as_chunks::<BLOCK>().0.iter().enumerate() {
         let at = number * BLOCK;
-        if at < done || !may_be_in_token(block) {
+        if !may_be_in_token(block) || at < done || !block.iter().all(|&it| is_token_byte(it)) {
             continue;
         }
         let is_part = |byte: &&u8| is_token_byte(**byte);
@@ -89,9 +82,10 @@ pub(super) fn starting(text: &str, at: usize) -> Option<Range<usize>> {
         // A JSON Web Token.
         run().contains(".ey")
     } else {
-        let first = rest.as_bytes().first()?;
-        let starts = |prefix: &&&str| prefix.as_bytes()[0] == *first && rest.starts_with(**prefix);
-        let body = &run()[PREFIXES.iter().find(starts)?.len()..];
+        let is_up_to = |prefix: &&str| prefix.bytes().le(rest.bytes());
+        let last_up_to = PREFIXES.partition_point(is_up_to).checked_sub(1)?;
+        let prefix = Some(PREFIXES[last_up_to]).filter(|prefix| rest.starts_with(prefix))?;
+        let body = &run()[prefix.len()..];
         body.split(['_', '-', '.']).any(|part| part.len() >= 20) || is_random(body)
     };
     let token = || until(rest, |c| !is_token_char(c) && !"+/=".contains(c)).trim_end_matches('.');
@@ -139,4 +133,14 @@ pub(super) fn in_login(text: &str, anchor: Range<usize>) -> Option<Range<usize>>
         )
     };
     is_secret(secret, bar, Syntax::Code).then(|| place(text, secret))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_prefixes_can_be_searched_by_halves() {
+        assert!(PREFIXES.windows(2).all(|pair| pair[0] < pair[1] && !pair[1].starts_with(pair[0])));
+    }
 }
