@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use codegrep_model::{Device, Engine, Runtime, Sequence, Settings};
+use codegrep_core::model::Device;
+use codegrep_local::{Engine, Runtime, Sequence, Settings};
 use futures::executor::block_on;
 use futures::future::try_join_all;
 

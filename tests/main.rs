@@ -8,6 +8,7 @@ mod eval;
 mod find;
 mod help;
 mod inputs;
+mod layers;
 mod mine;
 mod model;
 mod policy;

@@ -2,6 +2,7 @@
 //!
 //! A policy gets [`words`] and [`paths`] from the SDK, under the same names.
 
+pub mod languages;
 pub mod paths;
 mod scripts;
 pub mod words;

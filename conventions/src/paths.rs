@@ -2,7 +2,7 @@
 //!
 //! Every rule that reads a role from a name stands here: for ranking, and for making tasks.
 
-use crate::words;
+use crate::{languages, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,17 +64,11 @@ fn last_slash(text: &str) -> Option<usize> {
 
 /// Whether the file is a program in some language, wherever it lies.
 pub fn is_code(path: &str) -> bool {
-    #[rustfmt::skip]
-    let is_program = matches!(
+    let is_auxiliary = matches!(
         extension(path),
-        "c" | "cc" | "cjs" | "clj" | "coffee" | "cpp" | "cs" | "css" | "cts" | "cu" | "cxx" | "dart"
-            | "erl" | "ex" | "exs" | "fs" | "go" | "graphql" | "groovy" | "h" | "hh" | "hpp" | "hs"
-            | "ipynb" | "java" | "jl" | "js" | "jsx" | "kt" | "kts" | "less" | "lua" | "m" | "mjs"
-            | "ml" | "mm" | "mts" | "nim" | "php" | "pl" | "pm" | "proto" | "ps1" | "py" | "pyi"
-            | "pyx" | "r" | "R" | "rb" | "rs" | "sass" | "scala" | "scss" | "sol" | "sql" | "svelte"
-            | "swift" | "tf" | "thrift" | "ts" | "tsx" | "vb" | "vue" | "zig"
+        "css" | "graphql" | "less" | "proto" | "ps1" | "sass" | "scss" | "sql" | "tf" | "thrift"
     );
-    is_program || is_shell(path)
+    languages::of(path).is_some() || is_auxiliary || is_shell(path)
 }
 
 pub fn is_shell(path: &str) -> bool {
@@ -160,7 +154,10 @@ pub fn role(path: &str) -> Role {
     // `LICENSE.MIT` and `readme` are notices, and `license.go` is code.
     let is_notice = starts(NOTICES)
         && (extension.is_empty() || first.is_some_and(|word| word == word.to_ascii_uppercase()));
-    let is_named_as_test = starts(&["test", "conftest"])
+    let own_words = languages::of(path).map_or(&[][..], |language| language.test_words);
+    let is_named_as_test = starts(&["test"])
+        || starts(own_words)
+        || ends(own_words)
         || ends(&["test", "tests"])
         || (ends(&["spec"]) && first != last)
         || extension == "snap";
@@ -230,6 +227,7 @@ mod tests {
             ("test/helper.rb", Role::Test),
             ("core/src/test/java/Util.java", Role::Test),
             ("packages/core/test/setup.js", Role::Test),
+            ("conftest.py", Role::Test),
             ("lib/spec.py", Role::Source),
             ("pkg/server_test.go", Role::Test),
             ("src/Button.spec.tsx", Role::Test),

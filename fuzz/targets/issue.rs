@@ -2,14 +2,14 @@
 
 #![no_main]
 
-#[path = "../../guest/ranker/src/forms.rs"]
+#[path = "../../guest/libraries/ranker/src/forms.rs"]
 mod forms;
-#[path = "../../guest/ranker/src/issue/mod.rs"]
+#[path = "../../guest/libraries/ranker/src/issue/mod.rs"]
 mod issue;
 #[path = "../../host/codegrep/src/query.rs"]
 mod query;
 mod resaved;
-#[path = "../../guest/ranker/src/vocabulary.rs"]
+#[path = "../../guest/libraries/ranker/src/vocabulary.rs"]
 mod vocabulary;
 
 use codegrep_core::{ErrorKind, text};

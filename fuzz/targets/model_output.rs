@@ -2,15 +2,15 @@
 
 #![no_main]
 
-#[path = "../../guest/agent/src/codegrep/claims.rs"]
+#[path = "../../guest/libraries/agent/src/codegrep/claims.rs"]
 mod claims;
-#[path = "../../guest/codescout/src/finish.rs"]
+#[path = "../../guest/policies/codescout/src/finish.rs"]
 mod finish;
-#[path = "../../guest/agent/src/json.rs"]
+#[path = "../../guest/libraries/agent/src/json.rs"]
 mod json;
-#[path = "../../guest/agent/src/codegrep/ranges.rs"]
+#[path = "../../guest/libraries/agent/src/codegrep/ranges.rs"]
 mod ranges;
-#[path = "../../guest/agent/src/reply.rs"]
+#[path = "../../guest/libraries/agent/src/reply.rs"]
 mod reply;
 
 use agent::{Location, Repository};

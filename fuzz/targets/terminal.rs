@@ -2,33 +2,33 @@
 
 #![no_main]
 
-#[path = "../../guest/shell/src/commands/mod.rs"]
+#[path = "../../guest/libraries/shell/src/commands/mod.rs"]
 mod commands;
-#[path = "../../guest/shell/src/failure.rs"]
+#[path = "../../guest/libraries/shell/src/failure.rs"]
 mod failure;
-#[path = "../../guest/shell/src/flags.rs"]
+#[path = "../../guest/libraries/shell/src/flags.rs"]
 mod flags;
-#[path = "../../guest/shell/src/host.rs"]
+#[path = "../../guest/libraries/shell/src/host.rs"]
 mod host;
-#[path = "../../guest/shell/src/interpreter.rs"]
+#[path = "../../guest/libraries/shell/src/interpreter.rs"]
 mod interpreter;
-#[path = "../../guest/shell/src/memory.rs"]
+#[path = "../../guest/libraries/shell/src/memory.rs"]
 mod memory;
-#[path = "../../guest/shell/src/operands.rs"]
+#[path = "../../guest/libraries/shell/src/operands.rs"]
 mod operands;
-#[path = "../../guest/shell/src/pattern/mod.rs"]
+#[path = "../../guest/libraries/shell/src/pattern/mod.rs"]
 mod pattern;
-#[path = "../../guest/shell/src/repository.rs"]
+#[path = "../../guest/libraries/shell/src/repository.rs"]
 mod repository;
-#[path = "../../guest/shell/src/session.rs"]
+#[path = "../../guest/libraries/shell/src/session.rs"]
 mod session;
-#[path = "../../guest/shell/src/streams.rs"]
+#[path = "../../guest/libraries/shell/src/streams.rs"]
 mod streams;
-#[path = "../../guest/shell/src/syntax/mod.rs"]
+#[path = "../../guest/libraries/shell/src/syntax/mod.rs"]
 mod syntax;
-#[path = "../../guest/shell/src/terminal.rs"]
+#[path = "../../guest/libraries/shell/src/terminal.rs"]
 mod terminal;
-#[path = "../../guest/shell/src/tree.rs"]
+#[path = "../../guest/libraries/shell/src/tree.rs"]
 mod tree;
 
 use crate::memory::Memory;

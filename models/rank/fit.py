@@ -14,7 +14,7 @@ from records import Group, Task
 from scipy.special import softmax
 
 WEIGHTS_VERSION = 1
-BUILT_IN = Path(__file__).resolve().parents[2] / "guest/ranker/weights.json"
+BUILT_IN = Path(__file__).resolve().parents[2] / "guest/libraries/ranker/weights.json"
 MIN_TASKS = 30
 FOLDS = 5
 RIDGE = 2.5

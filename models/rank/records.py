@@ -95,7 +95,7 @@ def _task(row: dict[str, Any], features: dict[str, Any]) -> Task:
 
     return Task(
         gold_files=max(1, len(gold["files"])),
-        is_question=features.get("question", False),
+        is_question=features["question"],
         survey=files(features["survey"]),
         shortlist=files(features["shortlist"]),
         units=[units(table) for table in features["units"] if table["path"] in wanted],

@@ -1,4 +1,4 @@
-//! `guest.wasm` is `guest/misbehave` as it was built against 1.0.0. `every-import.wasm` does
+//! `guest.wasm` is `guest/testing/misbehave` as it was built against 1.0.0. `every-import.wasm` does
 //! nothing, and imports every function and type of 1.0.0.
 
 use std::fs;

@@ -1,4 +1,4 @@
-use codegrep_core::digest;
+use codegrep::support::digest;
 use serde_json::json;
 
 use super::{assert_names_the_version, from_the_future, samples};

@@ -91,7 +91,7 @@ fn a_cache_of_verdicts_is_kept_and_added_to() {
 #[cfg(feature = "onnx")]
 #[test]
 fn a_model_folder_is_known_by_its_receipt() {
-    use codegrep_model::Kind;
+    use codegrep::support::local::Kind;
 
     let folder = samples();
     folder.write("model/genai_config.json", "{}");

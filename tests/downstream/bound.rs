@@ -1,6 +1,6 @@
 //! The upper bound, from runs without hints.
 
-use codegrep_core::Status::{Found, Uncertain};
+use codegrep::Status::{Found, Uncertain};
 use serde_json::{Value, json};
 
 use super::{assert_refused, downstream, result, write_results};

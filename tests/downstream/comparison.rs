@@ -1,6 +1,6 @@
 //! Runs with hints against runs without.
 
-use codegrep_core::Status;
+use codegrep::Status;
 use serde_json::{Value, json};
 
 use super::{assert_refused, downstream, result, write_results};

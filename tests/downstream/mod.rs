@@ -4,7 +4,7 @@ mod bound;
 mod comparison;
 mod recipe;
 
-use codegrep_core::{Answer, FileLocation, Status};
+use codegrep::{Answer, FileLocation, Status};
 use codegrep_lab::eval::Row;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use codegrep_core::Status;
+use codegrep::Status;
 use serde_json::{Value, json};
 
 use super::{assert_refused, result, write_results};

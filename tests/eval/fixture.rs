@@ -3,7 +3,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use codegrep_core::Answer;
+use codegrep::Answer;
 use codegrep_lab::eval::{Attempt, Evaluation, Results, Row};
 use codegrep_lab::tasks;
 use codegrep_lab::trees::{Source, Worktrees};

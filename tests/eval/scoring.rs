@@ -1,4 +1,4 @@
-use codegrep_core::Answer;
+use codegrep::Answer;
 use codegrep_lab::eval::{Item, Report, Row, Setup};
 use serde_json::{Value, json};
 

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
 
-use codegrep_core::call::{Call, Changes, Commits, Glob, Grep, Outcome, Read};
-use codegrep_core::{Answer, Cancel, Limits};
-use codegrep_repo::Repo;
+use codegrep::support::Cancel;
+use codegrep::support::call::{Call, Changes, Commits, Glob, Grep, Outcome, Read};
+use codegrep::{Answer, Engine};
 use serde_json::{Value, json};
 
 use super::fixture::{Bench, PARSER, assert_none_failed, files};
@@ -17,7 +17,7 @@ fn no_answer(_: &str, _: &Path) -> Answer {
 }
 
 fn call(root: &Path, call: Call) -> Option<Outcome> {
-    let repo = Repo::open(root, &Limits::default(), &[]).unwrap();
+    let repo = Engine::builder().global_ignore(false).build().unwrap().open(root).unwrap();
     repo.run(&[call], &Cancel::default()).remove(0).ok()
 }
 

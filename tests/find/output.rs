@@ -13,7 +13,7 @@ fn json_has_the_fixed_fields() {
     let ran = scripted_run(&repository(), SCRIPT, &["--json"]);
     let mut answer = ran.json();
     assert!(answer["usage"]["elapsed_ms"].take().is_u64());
-    let digest = codegrep_core::digest(&std::fs::read(misbehave_file()).unwrap());
+    let digest = codegrep::support::digest(&std::fs::read(misbehave_file()).unwrap());
     let text = "    def feed(self, chunk):\n        return chunk.needle\n";
     let expected = json!({
         "status": "found", "confidence": 0.9, "stopped": null,

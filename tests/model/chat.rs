@@ -1,8 +1,8 @@
 //! Conversations: control tokens, sampling, budgets and bad input.
 
-use codegrep_core::CallErrorKind::{Invalid, OverBudget};
-use codegrep_core::model::{LanguageModel, Message, Prompt, Role, StopReason};
-use codegrep_model::{Engine, Settings};
+use codegrep::CallErrorKind::{Invalid, OverBudget};
+use codegrep::model::{LanguageModel, Message, Prompt, Role, StopReason};
+use codegrep::support::local::{Engine, Settings};
 use serde_json::json;
 
 use super::{

@@ -1,8 +1,8 @@
 //! Constrained decoding makes even a random model well-formed.
 
-use codegrep_core::CallErrorKind;
-use codegrep_core::model::{Constraint, LanguageModel, Prompt, Reply, StopReason};
-use codegrep_model::Engine;
+use codegrep::CallErrorKind;
+use codegrep::model::{Constraint, LanguageModel, Prompt, Reply, StopReason};
+use codegrep::support::local::Engine;
 use serde_json::{Value, json};
 
 use super::{added_token, engine, question, tokens};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use codegrep_core::model::Embedder;
-use codegrep_model::TextEmbedder;
+use codegrep::model::Embedder;
+use codegrep::support::local::TextEmbedder;
 
 use super::{REFERENCE, assert_close, copy_of, model, runtime, settings};
 use crate::support::Folder;

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::mpsc;
 
-use codegrep_core::digest;
+use codegrep::support::digest;
 use serde_json::json;
 
 use super::commands::{User, assert_refused};
@@ -80,6 +80,26 @@ fn an_interrupted_download_resumes_and_is_installed_only_when_whole() {
         assert_eq!(std::fs::read_to_string(weights).unwrap(), WEIGHTS);
         assert!(hub.run(&user, "model pull minilm").stderr.contains("up to date"));
     }
+}
+
+#[test]
+fn every_page_of_a_listing_is_asked_of_the_endpoint_with_the_saved_token() {
+    let other = Hub::start(Vec::new());
+    let link = format!("200 OK\r\nLink: <{}/tree?cursor=two>; rel=\"next\"", other.address);
+    let hub = Hub::start(vec![answer(&link, 2, "[]"), listing(), answer("200 OK", 10, WEIGHTS)]);
+    let user = User::new();
+    std::fs::write(user.path("token"), "saved\r\n").unwrap();
+    let mut command = user.command("model pull minilm");
+    command.env("HF_ENDPOINT", &hub.address).env("NO_PROXY", "*").env("HF_HOME", user.path(""));
+    command.env_remove("HF_TOKEN").env_remove("HF_TOKEN_PATH");
+    let pulled: Finished =
+        command.env("XDG_CACHE_HOME", user.path("cache")).output().unwrap().into();
+    assert_eq!(pulled.code, 0, "{pulled:?}");
+    let second = hub.requests.try_iter().nth(1).unwrap();
+    assert!(
+        second.contains("/tree/main?cursor=two ") && second.contains("Bearer saved"),
+        "{second}"
+    );
 }
 
 #[test]

@@ -12,8 +12,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use codegrep_core::model::{Message, Prompt, Reply, Role, StopReason, Tokens};
-use codegrep_model::{Device, Engine, Runtime, Settings};
+use codegrep::model::Device;
+use codegrep::model::{Message, Prompt, Reply, Role, StopReason, Tokens};
+use codegrep::support::local::{Engine, Runtime, Settings};
 use serde::Deserialize;
 
 use crate::support::{Folder, installed};

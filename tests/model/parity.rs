@@ -2,8 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use codegrep_core::model::{LanguageModel, StopReason};
-use codegrep_model::{Engine, Settings};
+use codegrep::model::{LanguageModel, StopReason};
+use codegrep::support::local::{Engine, Settings};
 
 use super::{REFERENCE, Turn, assert_close, engine, load, model, prompt, settings, tokens};
 

@@ -55,7 +55,7 @@ SENTENCES = [
 
 
 def with_plain_tools(messages: list[Message]) -> list[Message]:
-    """The rendering that docs/inference.md states for a template that knows no tools."""
+    """The rendering that docs/contribute/inference.md states for a template that knows no tools."""
     plain: list[Message] = []
     for before, message in zip([SYSTEM, *messages], messages, strict=False):
         text = f"<tool_response>\n{message['content']}\n</tool_response>"

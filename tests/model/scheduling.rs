@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use codegrep_core::model::LanguageModel;
-use codegrep_model::{Completion, Engine, Settings};
+use codegrep::model::LanguageModel;
+use codegrep::support::local::{Completion, Engine, Settings};
 use futures::future::join_all;
 
 use super::{REFERENCE, assert_close, engine, load, model, prompt, settings};

@@ -11,7 +11,7 @@ fn check(arguments: &[&str]) -> Finished {
 #[test]
 fn the_report_describes_a_policy_and_its_answer() {
     let digest =
-        codegrep_core::digest(&fs::read(checkout("host/codegrep/policies/bm25.wasm")).unwrap());
+        codegrep::support::digest(&fs::read(checkout("host/codegrep/policies/bm25.wasm")).unwrap());
     let report = check(&["bm25", "--json"]).json();
     assert_eq!((&report["name"], &report["digest"]), (&json!("bm25"), &json!(digest)));
     assert_eq!(report["interface"], "1.1.0");

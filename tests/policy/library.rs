@@ -45,7 +45,7 @@ fn a_server_is_a_language_model() {
 #[test]
 fn the_page_shows_the_example() {
     let read = |path| fs::read_to_string(checkout(path)).unwrap();
-    assert!(read("docs/library.md").contains(&read("host/codegrep/examples/find.rs")));
+    assert!(read("docs/embed/library.md").contains(&read("host/codegrep/examples/find.rs")));
 }
 
 #[cfg(feature = "onnx")]

@@ -234,7 +234,7 @@ fn the_committed_policies_were_built_from_todays_sources() {
     assert!(listed.lines().count() > 20);
     for (digest, path) in listed.lines().map(|line| line.split_once("  ").unwrap()) {
         let content = std::fs::read(checkout(path)).unwrap();
-        let stale = codegrep_core::digest(&content) != format!("sha256:{digest}");
+        let stale = codegrep::support::digest(&content) != format!("sha256:{digest}");
         assert!(!stale, "{path} has changed: run guest/build");
     }
 }

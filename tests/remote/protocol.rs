@@ -1,8 +1,8 @@
 //! What is sent to a server, and how its replies are read.
 
 use codegrep::CallErrorKind;
+use codegrep::model::Server;
 use codegrep::model::{Constraint, LanguageModel, Role, StopReason};
-use codegrep_model::remote::Server;
 use serde_json::json;
 
 use super::server::{Response, Scripted, prompt};

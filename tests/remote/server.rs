@@ -8,8 +8,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use codegrep::CallError;
+use codegrep::model::Server;
 use codegrep::model::{Conversation, LanguageModel, Message, Prompt, Reply, Role};
-use codegrep_model::remote::Server;
 use serde_json::{Value, json};
 
 pub(crate) enum Response {

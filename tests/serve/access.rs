@@ -14,7 +14,7 @@ fn routes(server: &Server) -> Vec<(String, &'static str)> {
     for (path, item) in document["paths"].as_object().unwrap() {
         for method in item.as_object().unwrap().keys().filter(|&key| key != "parameters") {
             let line = format!("{} {}", method.to_uppercase(), path.replace("{name}", "mine"));
-            assert_eq!(item[method]["security"] == json!([]), PUBLIC.contains(&&*line), "{line}");
+            assert_eq!(item[method]["security"] == json!([{}]), PUBLIC.contains(&&*line), "{line}");
             let token = match path.as_str() {
                 "/metrics" => "monitor",
                 "/v1/find" | "/mcp" => "a-search",
@@ -36,7 +36,7 @@ fn is_let_in(call: &Call) -> bool {
 fn a_route_takes_only_a_token_with_its_right() {
     let site = Site::new(Extra::default());
     let server = site.serve();
-    let hash = codegrep_core::digest(b"a");
+    let hash = codegrep::support::digest(b"a");
     for (line, right_token) in routes(&server) {
         let call = server.call(&line);
         assert!(is_let_in(&call.clone().token(right_token)), "{line}");
@@ -147,6 +147,6 @@ fn a_new_token_works_and_is_never_the_same() {
         panic!("{printed}")
     };
     let config = std::fs::read_to_string(site.path("codegrep.toml")).unwrap();
-    site.0.write("codegrep.toml", config.replace(&codegrep_core::digest(b"b"), hash));
+    site.0.write("codegrep.toml", config.replace(&codegrep::support::digest(b"b"), hash));
     site.serve().call("GET /v1/policies").token(token).send().ok();
 }

@@ -46,6 +46,6 @@ check(question, find["requestBody"])
 answer = call("POST", "/v1/find", question)
 assert answer["warnings"] and answer["files"][0]["spans"][0]["cut"], answer
 check(answer, find["responses"]["200"])
-check(call("POST", "/v1/find", {"query": ""}), document["components"]["responses"]["Failure"])
+check(call("POST", "/v1/find", {"query": ""}), document["components"]["responses"]["Problem"])
 for path in ["/v1/policies", "/healthz", "/readyz"]:
     check(call("GET", path), document["paths"][path]["get"]["responses"]["200"])

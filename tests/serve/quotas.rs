@@ -94,7 +94,7 @@ fn stored_policies_and_their_versions_are_bounded() {
     assert!(server.upload("a", "more", &version(1)).refused(409, "conflict").contains("quota"));
     server.upload("a", "mine", &version(1)).ok();
     let stored = server.upload("a", "mine", &version(2)).ok();
-    assert_eq!(stored["earlier"], json!([codegrep_core::digest(&version(1))]));
+    assert_eq!(stored["earlier"], json!([codegrep::support::digest(&version(1))]));
     let files = std::fs::read_dir(site.path("store/a")).unwrap().flatten();
     assert_eq!(files.filter(|file| file.path().extension() == Some("wasm".as_ref())).count(), 2);
 

@@ -9,7 +9,7 @@ use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use codegrep_core::digest;
+use codegrep::support::digest;
 use serde_json::{Value, json};
 
 use super::http::{Call, Reply};

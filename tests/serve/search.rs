@@ -94,7 +94,7 @@ fn the_log_and_the_metrics_count_searches_and_hold_no_text() {
     server.call("POST /mcp").token("a").json(json!({"method": "SECRET"})).send();
 
     let search = &server.events("search")[0];
-    let digest = codegrep_core::digest(&misbehave());
+    let digest = codegrep::support::digest(&misbehave());
     assert_eq!([&search["tenant"], &search["outcome"], &search["digest"]], ["a", "found", &digest]);
     for series in [
         r#"searches_total{tenant="a",outcome="found"}"#,

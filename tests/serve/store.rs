@@ -3,7 +3,7 @@
 use std::time::Duration;
 use std::{fs, thread};
 
-use codegrep_core::digest;
+use codegrep::support::digest;
 use serde_json::json;
 
 use super::rig::{Extra, Site, version, wait_until};

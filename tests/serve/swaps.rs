@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{fs, thread};
 
-use codegrep_core::digest;
+use codegrep::support::digest;
 use serde_json::{Value, json};
 
 use super::http::{Call, Reply};

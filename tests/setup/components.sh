@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the Python and JavaScript examples as target/tools/components/LANGUAGE/policy.wasm, by the
-# steps in docs/policies.md. Each is made again only when its sources or the WIT change.
+# steps in docs/embed/policies.md. Each is made again only when its sources or the WIT change.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 components=$PWD/target/tools/components

@@ -1,4 +1,4 @@
-use codegrep_core::CallErrorKind::{Denied, Invalid, Other};
+use codegrep::CallErrorKind::{Denied, Invalid, Other};
 
 use super::*;
 use crate::support::Folder;
@@ -92,7 +92,7 @@ fn denied_files_are_left_out_of_changes() {
     let folder =
         Folder::with(&[(".env", "1"), ("a/ID_RSA", "1"), ("vault/b", "1"), ("keys.py", "1")]);
     folder.commit("Start");
-    let tools = Tools(Repo::open(folder.path(), &Limits::default(), &strings(&["vault"])).unwrap());
+    let tools = Tools::denying(folder.path(), "vault");
     assert_eq!(tools.changes(&[0]).unwrap(), [Change { paths: strings(&["keys.py"]), cut: false }]);
 }
 

@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::time::Duration;
 
-use codegrep_core::CallErrorKind::{Denied, Invalid, Other};
+use codegrep::CallErrorKind::{Denied, Invalid, Other};
 
 use super::*;
 use crate::support::Folder;

@@ -11,15 +11,16 @@ mod tracked;
 
 use std::path::Path;
 
-use codegrep_core::call::{
+use codegrep::support::Cancel;
+use codegrep::support::call::{
     Call, CallResult, Change, Changes, CommitLog, Commits, Excerpt, Glob, Grep, Matches, Outcome,
     Outline, Read, Selection, Term, TermCounts, Terms,
 };
-use codegrep_core::{CallError, CallErrorKind, Cancel, Limits};
-use codegrep_repo::Repo;
+use codegrep::tools::Repository;
+use codegrep::{CallError, CallErrorKind, Engine, EngineBuilder, Limits};
 
 /// A repository that is asked one call at a time.
-struct Tools(Repo);
+struct Tools(Repository);
 
 impl Tools {
     fn open(root: &Path) -> Self {
@@ -29,7 +30,11 @@ impl Tools {
     fn limited(root: &Path, edit: impl FnOnce(&mut Limits)) -> Self {
         let mut limits = Limits::default();
         edit(&mut limits);
-        Self(Repo::open(root, &limits, &[]).unwrap())
+        Self(builder().limits(|all| *all = limits).build().unwrap().open(root).unwrap())
+    }
+
+    fn denying(root: &Path, glob: &str) -> Self {
+        Self(builder().deny(glob).build().unwrap().open(root).unwrap())
     }
 
     fn ask(&self, call: Call) -> CallResult {
@@ -86,6 +91,10 @@ impl Tools {
         let Outcome::Changes(changes) = self.ask(call)? else { panic!("not changes") };
         Ok(changes)
     }
+}
+
+fn builder() -> EngineBuilder {
+    Engine::builder().global_ignore(false)
 }
 
 fn terms(word: &str, paths: &[&str]) -> Terms {

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use codegrep_core::CallErrorKind::{Denied, Invalid};
+use codegrep::CallErrorKind::{Denied, Invalid};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -39,7 +39,7 @@ fn awkward() -> (Folder, Tools) {
         symlink(target, root.join(link)).unwrap();
     }
     make_fifo(&root.join("fifo"));
-    let repo = Repo::open(&root, &Limits::default(), &strings(&["vault/"])).unwrap();
+    let repo = Tools::denying(&root, "vault/").0;
     (folder, Tools(repo))
 }
 
@@ -80,7 +80,6 @@ fn any_honest_way_to_a_file_leads_there() {
     let absolute = format!("{}/src/keys.py", tools.0.root().display());
     for path in ["./src//keys.py", "src/../src/keys.py", "near", "far/keys.py", &absolute] {
         assert_eq!(tools.read(path).unwrap().text, OPEN);
-        assert_eq!(tools.0.relative(path).unwrap(), "src/keys.py");
     }
 }
 

@@ -1,6 +1,6 @@
 use std::os::unix::fs::symlink;
 
-use codegrep_core::ErrorKind;
+use codegrep::ErrorKind;
 
 use super::*;
 use crate::support::Folder;
@@ -22,7 +22,7 @@ fn an_unusable_root_is_an_error_with_its_path_and_cause() {
         ("link/refs", ".git/refs", "Git's own folder"),
         ("bare", "bare", "Git's own folder"),
     ] {
-        let error = Repo::open(&top.join(given), &Limits::default(), &[]).unwrap_err();
+        let error = builder().build().unwrap().open(top.join(given)).unwrap_err();
         let (message, path) = (error.to_string(), top.join(resolved));
         assert_eq!(error.kind(), ErrorKind::Repository);
         assert!(message.contains(path.to_str().unwrap()) && message.contains(cause), "{message}");

@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use codegrep_core::CallErrorKind::{Denied, Invalid, NotFound};
-use codegrep_core::call::Lines;
+use codegrep::CallErrorKind::{Denied, Invalid, NotFound};
+use codegrep::support::call::Lines;
 
 use super::*;
 use crate::support::Folder;

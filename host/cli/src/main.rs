@@ -1,21 +1,32 @@
 //! The `codegrep` command: flags and printing. Each module holds a group of subcommands.
 
 mod completions;
-mod downstream;
-mod eval;
 mod exit;
 mod find;
-mod mine;
+#[cfg(feature = "lab")]
+mod lab;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod model;
 mod policy;
-mod rollout;
+#[cfg(feature = "serve")]
 mod serve;
-mod task_args;
 mod tools;
 
 use std::process::ExitCode;
 
+use anyhow::anyhow;
+use clap::error::ContextKind;
 use clap::{Parser, Subcommand};
+use codegrep::support::needs_feature;
+
+/// Each feature that brings commands, and those commands.
+const OPTIONAL: [(&str, &[&str]); 4] = [
+    ("lab", &["eval", "tasks", "mine", "rollout"]),
+    ("install", &["model", "doctor"]),
+    ("mcp", &["mcp"]),
+    ("serve", &["serve"]),
+];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,15 +51,17 @@ enum Command {
     Find(find::Command),
     #[command(flatten)]
     Tools(tools::Command),
+    #[cfg(feature = "lab")]
     #[command(flatten)]
-    Eval(eval::Command),
-    #[command(flatten)]
-    Mine(mine::Command),
-    /// Play each task several times, and print the episodes for training
-    #[command(after_help = rollout::EXAMPLES)]
-    Rollout(Box<rollout::RolloutArgs>),
+    Lab(lab::Command),
+    #[cfg(feature = "install")]
     #[command(flatten)]
     Model(model::Command),
+    /// Give a coding agent the tool find_code, over MCP
+    #[cfg(feature = "mcp")]
+    #[command(after_help = mcp::EXAMPLES)]
+    Mcp(Box<mcp::Mcp>),
+    #[cfg(feature = "serve")]
     #[command(flatten)]
     Serve(serve::Command),
     #[command(flatten)]
@@ -58,15 +71,31 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    exit::status(match Cli::parse().command {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return exit::status(Err(left_out(&error).unwrap_or_else(|| error.exit()))),
+    };
+    exit::status(match cli.command {
         Command::Find(command) => command.run(),
         Command::Tools(command) => command.run(),
-        Command::Eval(command) => command.run(),
-        Command::Mine(command) => command.run(),
-        Command::Rollout(args) => args.run(),
+        #[cfg(feature = "lab")]
+        Command::Lab(command) => command.run(),
+        #[cfg(feature = "install")]
         Command::Model(command) => command.run(),
+        #[cfg(feature = "mcp")]
+        Command::Mcp(args) => args.run(),
+        #[cfg(feature = "serve")]
         Command::Serve(command) => command.run(),
         Command::Policy(command) => command.run(),
         Command::Completions(command) => command.run(),
     })
+}
+
+/// How to get the command that was asked for, if this build only lacks it.
+fn left_out(error: &clap::Error) -> Option<anyhow::Error> {
+    let name = error.get(ContextKind::InvalidSubcommand)?.to_string();
+    let (feature, _) = OPTIONAL.iter().find(|(_, commands)| commands.contains(&name.as_str()))?;
+    let is_first = std::env::args_os().skip(1).find(|word| word != "help")? == *name;
+    (is_first && !Command::has_subcommand(&name))
+        .then(|| anyhow!(needs_feature(format_args!("`codegrep {name}`"), feature)))
 }

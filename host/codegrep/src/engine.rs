@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use codegrep_core::model::{Embedder, LanguageModel};
 use codegrep_core::{Answer, Error, Limits, folders};
+use codegrep_repo::Repo;
 use codegrep_sandbox::Sandbox;
 
+use crate::model::Loaded;
 use crate::run::blocking;
+use crate::tools::Repository;
 use crate::{Policy, Request, live, trace};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -47,6 +50,20 @@ impl Engine {
     /// The limits of each run.
     pub fn limits(&self) -> &Limits {
         &self.0.limits
+    }
+
+    /// How long a request may take unless it [says otherwise](Request::timeout).
+    pub fn timeout(&self) -> Duration {
+        self.0.timeout
+    }
+
+    /// A repository's tools, under this engine's limits and denied files. It blocks.
+    pub fn open(&self, root: impl AsRef<Path>) -> Result<Repository, Error> {
+        let mut repo = Repo::open(root.as_ref(), &self.0.limits, &self.0.deny)?;
+        if self.0.global_ignore {
+            repo.use_global_ignore_file();
+        }
+        Ok(Repository(repo))
     }
 
     /// Loads the built-in policy of this name, or else the component in this file.
@@ -149,6 +166,13 @@ impl EngineBuilder {
     /// The back end of the `embed` capability.
     pub fn embedder(mut self, embedder: Arc<dyn Embedder>) -> Self {
         self.embedder = Some(embedder);
+        self
+    }
+
+    /// The back end of `model` or of `embed`, whichever was loaded.
+    pub fn attach(mut self, loaded: &Loaded) -> Self {
+        self.model = loaded.language().or(self.model);
+        self.embedder = loaded.embedder().or(self.embedder);
         self
     }
 

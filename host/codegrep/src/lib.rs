@@ -24,7 +24,8 @@
 //!
 //! Engines and policies are cheap to clone, and serve any number of requests at once. The futures
 //! need a Tokio runtime with timers. Dropping one cancels its work. [`model`] has the back ends for
-//! policies that need a model.
+//! policies that need a model, [`render`] writes an answer for a person or an agent, and [`tools`]
+//! searches with no policy.
 
 mod check;
 mod engine;
@@ -32,8 +33,12 @@ mod live;
 pub mod model;
 mod policy;
 mod query;
+pub mod render;
 mod request;
 mod run;
+#[doc(hidden)]
+pub mod support;
+pub mod tools;
 mod trace;
 mod window;
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use codegrep_core::{Error, ErrorKind, text};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -80,54 +81,23 @@ fn issue_text(issue: &Value) -> Option<String> {
 
 /// Drops HTML comments, which hold a template's instructions. In code they are content, and stay.
 fn without_comments(text: &str) -> String {
-    let last_end = text.rfind("-->");
-    let mut kept = String::with_capacity(text.len());
-    let mut fence = None;
-    let mut in_inline_code = false;
-    let mut at = 0;
-    while let Some(next) = text[at..].chars().next() {
-        let rest = &text[at..];
-        let starts_line = at == 0 || text[..at].ends_with('\n');
-        if starts_line {
-            in_inline_code = false;
-            let line = rest.split_inclusive('\n').next().unwrap_or(rest);
-            let was_fenced = fence.is_some();
-            fence = fence_after(line, fence);
-            if was_fenced || fence.is_some() {
-                kept.push_str(line);
-                at += line.len();
-                continue;
-            }
-        }
-        if !in_inline_code
-            && rest.starts_with("<!--")
-            && last_end.is_some_and(|end| end > at)
-            && let Some((comment, after)) = rest.split_once("-->")
-        {
-            // A comment on lines of its own takes its line ending with it.
-            at += comment.len() + "-->".len() + usize::from(starts_line && after.starts_with('\n'));
+    let is_code = |event: &Event| {
+        matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
+    };
+    let mut code = Parser::new(text).into_offset_iter().filter(|(it, _)| is_code(it)).peekable();
+    let (mut kept, mut at) = (String::new(), 0);
+    for (start, _) in text.match_indices("<!--") {
+        while code.next_if(|(_, place)| place.end <= start).is_some() {}
+        if start < at || code.peek().is_some_and(|(_, place)| place.contains(&start)) {
             continue;
         }
-        if next == '`' && !kept.ends_with('`') {
-            in_inline_code = !in_inline_code;
-        }
-        kept.push(next);
-        at += next.len_utf8();
+        let Some((_, after)) = text[start..].split_once("-->") else { break };
+        kept.push_str(&text[at..start]);
+        // A comment on lines of its own takes its line ending with it.
+        let starts_line = start == 0 || text[..start].ends_with('\n');
+        at = text.len() - after.len() + usize::from(starts_line && after.starts_with('\n'));
     }
-    kept
-}
-
-/// The run of backticks or tildes that is still open after a line.
-fn fence_after<'a>(line: &'a str, open: Option<&'a str>) -> Option<&'a str> {
-    let line = line.trim();
-    let Some(mark) = line.chars().next().filter(|mark| matches!(mark, '`' | '~')) else {
-        return open;
-    };
-    let (run, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-    match open {
-        Some(open) => (!run.starts_with(open) || !info.is_empty()).then_some(open),
-        None => (run.len() >= 3 && !info.contains(mark)).then_some(run),
-    }
+    kept + &text[at..]
 }
 
 /// Rewrites what is plainly a Windows path: it starts at a drive, or ends in a file's extension.

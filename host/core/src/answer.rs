@@ -4,18 +4,26 @@ use crate::call::Lines;
 
 /// Where to look, checked against the repository and quoted from it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Answer {
+    /// `found` is sure enough to act on. `uncertain` is a guess that may well be wrong.
+    #[cfg_attr(feature = "schema", schema(inline))]
     pub status: Status,
     /// The policy's estimate, from 0 to 1, that the first file is right.
     pub confidence: f64,
-    /// The budget that ended the search early, if one did.
+    /// The budget that ended the search early, if one did: `deadline`, `turns` or `tokens`.
+    #[cfg_attr(feature = "schema", schema(value_type = Option<String>, required))]
     pub stopped: Option<Stopped>,
     /// The short list, best first.
+    #[cfg_attr(feature = "schema", schema(inline))]
     pub files: Vec<FileLocation>,
     /// The runners-up, best first.
+    #[cfg_attr(feature = "schema", schema(inline))]
     pub alternatives: Vec<Alternative>,
+    #[cfg_attr(feature = "schema", schema(inline))]
     pub policy: PolicyId,
+    #[cfg_attr(feature = "schema", schema(inline))]
     pub usage: Usage,
     /// What went wrong without ending the run. It may quote a model server's error.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -23,6 +31,7 @@ pub struct Answer {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// Sure enough to give to a coding agent.
@@ -43,20 +52,24 @@ pub enum Stopped {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct FileLocation {
     pub path: String,
     pub score: f64,
+    #[cfg_attr(feature = "schema", schema(inline))]
     pub spans: Vec<Span>,
 }
 
 /// Lines `start` to `end` inclusive, counted from 1.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Span {
     pub start: u32,
     pub end: u32,
     /// The definition that holds these lines.
+    #[cfg_attr(feature = "schema", schema(required))]
     pub symbol: Option<String>,
     /// The code, as far as the budget for code reaches.
     pub text: String,
@@ -66,6 +79,7 @@ pub struct Span {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Alternative {
     pub path: String,
@@ -73,6 +87,7 @@ pub struct Alternative {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct PolicyId {
     pub name: String,
@@ -81,6 +96,7 @@ pub struct PolicyId {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Usage {
     pub turns: u32,

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::CallError;
+pub use crate::device::Device;
 
 pub trait LanguageModel: Send + Sync {
     /// Starts a conversation. Each tool is the JSON of an OpenAI function tool.

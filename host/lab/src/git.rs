@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 use std::thread;
 
-use codegrep_core::{Error, ErrorKind};
+use codegrep::{Error, ErrorKind};
 
 use crate::{Result, repository_error};
 

@@ -22,7 +22,7 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use codegrep_core::{Error, ErrorKind};
+use codegrep::{Error, ErrorKind};
 use parquet::errors::ParquetError;
 use serde::{Serialize, Serializer};
 

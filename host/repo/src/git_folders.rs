@@ -48,10 +48,10 @@ impl GitFolders {
         Err(io::Error::new(io::ErrorKind::PermissionDenied, message))
     }
 
-    pub(crate) fn hash(&self) -> gix::hash::Kind {
+    pub(crate) fn hash(&self) -> gix_hash::Kind {
         let format = setting(&self.common, "config", "extensions.objectFormat");
         let is_wide = format.is_some_and(|format| format.eq_ignore_ascii_case(b"sha256"));
-        if is_wide { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 }
+        if is_wide { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 }
     }
 }
 
@@ -76,7 +76,7 @@ fn configured_work_tree(git_folder: &Path) -> Option<PathBuf> {
 /// Only the settings that say where and how things are stored are ever read.
 fn setting(git_folder: &Path, file: &str, name: &str) -> Option<Vec<u8>> {
     let bytes = read_small(git_folder, file).ok()?;
-    let config: gix::config::File = bytes.to_str_lossy().parse().ok()?;
+    let config: gix_config::File = bytes.to_str_lossy().parse().ok()?;
     Some(config.string(name)?.to_vec())
 }
 

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use codegrep_core::failure::needs_feature;
 use codegrep_core::{Error, ErrorKind};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Engine};
@@ -84,6 +85,10 @@ impl Sandbox {
         compiled: &wasmtime::component::Component,
         digest: String,
     ) -> Result<Component, Error> {
+        if cfg!(not(feature = "wasi")) && imports_wasi(compiled) {
+            let message = needs_feature("it imports WASI, and so", "wasi");
+            return Err(Error::new(ErrorKind::Policy, message));
+        }
         let linked = self.link(compiled).map_err(|error| {
             let built = imported_version(compiled, "run").filter(|it| it != INTERFACE_VERSION);
             let versions = built.map_or_else(String::new, |built| {
@@ -119,11 +124,8 @@ impl Sandbox {
         let mut linker = Linker::new(&self.engine);
         Policy::add_to_linker::<State, HasSelf<State>>(&mut linker, |state| state)?;
         // Defining WASI takes time, and policies written in Rust do not import it.
-        if compiled
-            .component_type()
-            .imports(&self.engine)
-            .any(|(name, _)| name.starts_with("wasi:"))
-        {
+        #[cfg(feature = "wasi")]
+        if imports_wasi(compiled) {
             wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         }
         PolicyPre::new(linker.instantiate_pre(compiled)?)
@@ -148,6 +150,10 @@ fn has_little_address_space() -> bool {
     return rustix::process::getrlimit(rustix::process::Resource::As).current.is_some();
     #[cfg(not(unix))]
     false
+}
+
+fn imports_wasi(compiled: &wasmtime::component::Component) -> bool {
+    compiled.component_type().imports(compiled.engine()).any(|(name, _)| name.starts_with("wasi:"))
 }
 
 fn imported_version(compiled: &wasmtime::component::Component, interface: &str) -> Option<String> {

@@ -1,30 +1,18 @@
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use codegrep_core::{Capability, Draft, Error, ErrorKind, Limits, Usage};
-use serde::{Deserialize, Serialize};
+use codegrep_core::{Draft, Error, ErrorKind, Usage};
 use wasmtime::{Store, UpdateDeadline};
 
 use crate::component::Component;
 use crate::failure::{self, shortened};
 use crate::imports::RequestHandle;
+use crate::job::Job;
 use crate::services::Services;
 use crate::state::State;
 
 /// After this many, a policy also offers its core to other threads at each slice. The system would
 /// make a short request wait longer than that for it.
 const SLICES_OF_A_SHORT_RUN: u32 = 25;
-
-/// All that a policy starts from. With the same job and the same services, it does the same.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Job {
-    pub query: String,
-    pub settings: BTreeMap<String, String>,
-    /// What is both granted and available.
-    pub grants: BTreeSet<Capability>,
-    pub limits: Limits,
-    pub seed: u64,
-}
 
 /// One run of a policy, with memory of its own.
 pub struct Instance {

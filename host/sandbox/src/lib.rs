@@ -12,6 +12,7 @@ mod component;
 mod failure;
 mod imports;
 mod instance;
+mod job;
 mod memory;
 mod output;
 #[cfg(target_os = "linux")]
@@ -19,9 +20,11 @@ mod release;
 mod services;
 mod state;
 mod ticker;
+#[cfg(feature = "wasi")]
 mod wasi;
 
 pub use component::{Component, Sandbox};
 pub use imports::MAX_ANSWER_ITEMS;
-pub use instance::{Instance, Job};
+pub use instance::Instance;
+pub use job::Job;
 pub use services::{Notice, Services};

@@ -6,10 +6,9 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use wasmtime::Result;
 use wasmtime::component::ResourceTable;
-use wasmtime_wasi::WasiCtx;
 
 use crate::imports::Calls;
-use crate::instance::Job;
+use crate::job::Job;
 use crate::memory::MemoryBudget;
 use crate::output::Output;
 use crate::services::Services;
@@ -26,7 +25,8 @@ pub(crate) struct State {
     pub(crate) table: ResourceTable,
     pub(crate) memory: MemoryBudget,
     /// Made on first use.
-    pub(crate) wasi: Option<WasiCtx>,
+    #[cfg(feature = "wasi")]
+    pub(crate) wasi: Option<wasmtime_wasi::WasiCtx>,
     pub(crate) output: Output,
     pub(crate) calls: Calls,
     pub(crate) seeds: ChaCha8Rng,
@@ -67,6 +67,7 @@ impl State {
         Self {
             table,
             memory: MemoryBudget::new(job.limits.memory_bytes),
+            #[cfg(feature = "wasi")]
             wasi: None,
             output: Output::new(services.clone(), job.limits.output_bytes),
             calls: Calls::default(),

@@ -9,8 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail, ensure};
 use axum::http::Uri;
 use axum::http::uri::Authority;
+use codegrep::support::text;
 use codegrep::{Capability, Limits};
-use codegrep_core::text;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -298,7 +298,7 @@ mod tests {
     use super::*;
 
     fn file(top: &str, tenant: &str) -> String {
-        let hash = codegrep_core::digest(b"a");
+        let hash = codegrep::support::digest(b"a");
         format!(
             "version = 1\nstore = 's'\n{top}\n[tenants.a]\nrepos.app = '.'\n\
              tokens = [{{ hash = '{hash}', rights = ['search'] }}]\n{tenant}"
@@ -317,7 +317,7 @@ mod tests {
 
     #[test]
     fn each_mistake_is_named() {
-        let reused = format!("metrics_tokens = ['{}']", codegrep_core::digest(b"a"));
+        let reused = format!("metrics_tokens = ['{}']", codegrep::support::digest(b"a"));
         for (text, cause) in [
             ("store = 's'".into(), "`version = 1`"),
             ("version = 2\nnew = 1".into(), "its version is 2"),

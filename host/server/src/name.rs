@@ -10,8 +10,11 @@ const MAX_BYTES: usize = 64;
 const RESERVED: [&str; 6] = ["rank", "bm25", "cascade", "codegrep", "codescout", "dense"];
 
 /// The name of a tenant or a policy. It is safe as a folder's name, in a URL and in a log.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema,
+)]
 #[serde(try_from = "String")]
+#[schema(pattern = "^[a-z0-9][a-z0-9_-]{0,63}$")]
 pub(crate) struct Name(String);
 
 impl Name {

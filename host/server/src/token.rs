@@ -27,7 +27,7 @@ pub(crate) struct TokenHash(String);
 
 impl TokenHash {
     pub(crate) fn of(token: &str) -> Self {
-        Self(codegrep_core::digest(token.as_bytes()))
+        Self(codegrep::support::digest(token.as_bytes()))
     }
 }
 

@@ -1,4 +1,4 @@
-"""The configuration file. docs/training.md explains each key."""
+"""The configuration file. docs/train/training.md explains each key."""
 
 import tomllib
 from collections.abc import Sequence

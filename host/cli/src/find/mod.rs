@@ -2,10 +2,7 @@
 
 mod commands;
 mod print;
-mod search;
-
-pub(crate) use print::quoted;
-pub(crate) use search::{Search, SearchArgs};
+pub(crate) mod search;
 
 use crate::exit::Exit;
 

@@ -4,17 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use codegrep::model::LanguageModel;
+use codegrep::model::{Choice, Loaded};
+use codegrep::support::text;
 use codegrep::{Capability, Engine, EngineBuilder, Limits, Policy, Request};
-use codegrep_core::text;
 use serde_json::{Value, json};
 
 use crate::exit::note;
-use crate::model::{ModelArgs, Models};
+use crate::model::ModelArgs;
 
 const MAX_SETTING_MIB: u64 = 16;
 
@@ -60,7 +59,8 @@ pub(crate) struct SearchArgs {
 pub(crate) struct Search {
     pub(crate) engine: Engine,
     pub(crate) policy: Policy,
-    pub(crate) language: Option<Arc<dyn LanguageModel>>,
+    #[cfg_attr(not(feature = "lab"), expect(dead_code, reason = "only `rollout` reads it"))]
+    pub(crate) loaded: Loaded,
     pub(crate) settings: BTreeMap<String, String>,
     timeout: Option<Duration>,
     pub(crate) deny: Vec<String>,
@@ -74,28 +74,28 @@ impl SearchArgs {
         // The policy comes first, since a model can take minutes to load.
         let mut engine = self.builder().build()?;
         let policy = engine.load(&self.policy).await?;
-        let Models { language, embedder } = self.model.load().await?;
-        if language.is_some() || embedder.is_some() {
-            let offered = if language.is_some() { Capability::Model } else { Capability::Embed };
+        let loaded = self.model.load().await?;
+        let choice = self.model.choice();
+        if choice.is_some() {
+            let offered = loaded.language().map_or(Capability::Embed, |_| Capability::Model);
             if !policy.imports(offered) {
                 let name = &policy.id().name;
                 note(format_args!(
                     "warning: {name} does not use this model; choose a --policy that does"
                 ));
             }
-            let builder = language.iter().cloned().fold(self.builder(), EngineBuilder::model);
-            engine = embedder.into_iter().fold(builder, EngineBuilder::embedder).build()?;
+            engine = self.builder().attach(&loaded).build()?;
         }
         Ok(Search {
             engine,
             policy,
-            language,
+            loaded,
             settings: self.settings.iter().cloned().collect(),
             timeout: self.timeout,
             deny: self.deny.clone(),
             without: self.without.iter().copied().collect(),
             seed: self.seed,
-            model: self.model.describe(),
+            model: choice.as_ref().map(Choice::describe).unwrap_or_default(),
         })
     }
 

@@ -1,14 +1,15 @@
 //! The flags that name a model.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::ensure;
-use codegrep_core::model::{Embedder, LanguageModel};
-use codegrep_model::remote::Server;
-use serde_json::{Value, json};
+use codegrep::model::{Choice, Device, Loaded};
 
-use super::{LocalArgs, by_token_ids};
+use crate::exit::note;
+
+const KEY_VARIABLE: &str = "CODEGREP_API_KEY";
+pub(super) const GIB: f64 = (1 << 30) as f64;
 
 #[derive(clap::Args)]
 pub(crate) struct ModelArgs {
@@ -28,48 +29,56 @@ pub(crate) struct ModelArgs {
     local: LocalArgs,
 }
 
-/// What `--model` named: at most one of the two.
-#[derive(Default)]
-pub(crate) struct Models {
-    pub(crate) language: Option<Arc<dyn LanguageModel>>,
-    pub(crate) embedder: Option<Arc<dyn Embedder>>,
+#[derive(clap::Args)]
+pub(super) struct LocalArgs {
+    /// Where a local model runs
+    #[arg(long, value_name = "auto|cpu|cuda[:N]", default_value = "auto")]
+    pub(super) device: Device,
+
+    /// CPU threads for a local model [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+
+    /// Memory for a local model's KV cache [default: 8 on a CPU, most of what is free on a GPU]
+    #[arg(long, value_name = "GIB", value_parser = gibibytes)]
+    pub(super) kv_memory: Option<usize>,
 }
 
 impl ModelArgs {
-    pub(crate) async fn load(&self) -> anyhow::Result<Models> {
-        let Some(model) = &self.model else { return Ok(Models::default()) };
-        if let Some(server) = self.server() {
-            let language = match &self.tokenizer {
-                Some(folder) => by_token_ids(server?, folder)?,
-                None => Arc::new(server?),
-            };
-            return Ok(Models { language: Some(language), embedder: None });
-        }
-        let not_a_server = |flag| format!("{flag} is for a server, and {model} is not a URL");
-        ensure!(self.model_name.is_none(), not_a_server("--model-name"));
-        ensure!(self.tokenizer.is_none(), not_a_server("--tokenizer"));
-        self.local.load(model).await
+    pub(crate) fn choice(&self) -> Option<Choice> {
+        let mut choice = Choice::new(self.model.as_ref()?);
+        (choice.name, choice.tokenizer) = (self.model_name.clone(), self.tokenizer.clone());
+        choice.key = std::env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().into_owned());
+        (choice.device, choice.kv_bytes) = (self.local.device, self.local.kv_memory);
+        choice.threads = self.local.threads();
+        Some(choice)
     }
 
-    /// All that can change a result, without credentials.
-    pub(crate) fn describe(&self) -> Value {
-        match (&self.model, self.server()) {
-            (None, _) => Value::Null,
-            (Some(model), None) => self.local.describe(model),
-            (_, Some(server)) => {
-                let server = server.ok().map(|server| server.to_string());
-                let mut described = json!({"server": server, "name": self.model_name});
-                if let Some(folder) = &self.tokenizer {
-                    let resolved = folder.canonicalize().unwrap_or_else(|_| folder.clone());
-                    described["tokenizer"] = resolved.to_string_lossy().into();
-                }
-                described
-            }
+    /// Without `--model`, that is neither a language model nor an embedding model.
+    pub(crate) async fn load(&self) -> anyhow::Result<Loaded> {
+        let Some(choice) = self.choice() else { return Ok(Loaded::default()) };
+        if !choice.is_server() {
+            let model = &choice.source;
+            let not_a_server = |flag| format!("{flag} is for a server, and {model} is not a URL");
+            ensure!(self.model_name.is_none(), not_a_server("--model-name"));
+            ensure!(self.tokenizer.is_none(), not_a_server("--tokenizer"));
         }
+        let loaded = tokio::task::spawn_blocking(move || choice.load()).await??;
+        if let Some(placement) = loaded.placement().filter(|_| self.local.device == Device::Auto) {
+            note(format_args!("the model runs on {placement}"));
+        }
+        Ok(loaded)
     }
+}
 
-    pub(crate) fn server(&self) -> Option<Result<Server, codegrep_core::Error>> {
-        let url = self.model.as_ref().filter(|model| model.contains("://"))?;
-        Some(Server::new(url, self.model_name.as_deref()))
+impl LocalArgs {
+    pub(super) fn threads(&self) -> Option<NonZeroUsize> {
+        self.threads.and_then(|count| NonZeroUsize::new(count.into()))
     }
+}
+
+fn gibibytes(text: &str) -> anyhow::Result<usize> {
+    let count = text.parse::<f64>().unwrap_or(f64::NAN);
+    ensure!(count > 0.0 && count.is_finite(), "expected a number of GiB above 0, such as 0.5");
+    Ok((count * GIB) as usize)
 }

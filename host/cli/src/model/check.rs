@@ -5,11 +5,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use codegrep_model::setup::{self, Export, Precision, Progress, RandomModel};
-use codegrep_model::{Completion, Device, Engine, Runtime, Settings};
+use codegrep::model::Device;
+use codegrep::support::install::{Export, Progress, RandomModel};
+use codegrep::support::local::catalog::{self, Precision};
+use codegrep::support::local::{Completion, Engine, Runtime, Settings};
 
+use super::args::{GIB, LocalArgs};
 use super::commands::PythonArg;
-use super::local::{GIB, LocalArgs};
 use crate::exit::Exit;
 
 const TURNS: usize = 4;
@@ -45,7 +47,9 @@ pub(crate) struct CheckArgs {
 impl CheckArgs {
     pub(super) async fn run(&self, progress: &dyn Progress) -> anyhow::Result<Exit> {
         let runtime = Runtime::find()?;
-        let mut settings = self.local.settings();
+        let LocalArgs { device, kv_memory: kv_bytes, .. } = self.local;
+        let mut settings =
+            Settings { device, threads: self.local.threads(), kv_bytes, ..Settings::default() };
         if settings.device == Device::Auto {
             settings.device = runtime.gpu_memory(0).map_or(Device::Cpu, |_| Device::Cuda(0));
         }
@@ -53,7 +57,7 @@ impl CheckArgs {
         let gauge = Gauge::new(&runtime, device).with_context(|| format!("cannot use {device}"))?;
         let random;
         let folder = match &self.model {
-            Some(name) => setup::locate(name)?,
+            Some(name) => catalog::locate(name)?,
             None => {
                 let (precision, python) = (Some(self.precision), self.python.path());
                 let export = Export { precision, cuda: device != Device::Cpu, python };

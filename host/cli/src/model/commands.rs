@@ -3,9 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use codegrep_core::text::printable;
-use codegrep_model::setup::{self, Export, Manifest, Precision};
-use codegrep_model::{Device, Kind, Runtime};
+use codegrep::model::Device;
+use codegrep::support::install::{self, Export};
+use codegrep::support::local::catalog::{self, Manifest, Precision};
+use codegrep::support::local::{Kind, Runtime};
+use codegrep::support::text::printable;
 
 use super::progress::Reporter;
 use super::{check, doctor};
@@ -151,7 +153,7 @@ impl ModelCommand {
             ModelCommand::List => return list(),
             ModelCommand::Check(args) => return args.run(&progress).await,
             ModelCommand::Pull { name, embedding: true, .. } => {
-                setup::pull_embedder(&name, None, &progress).await?
+                install::pull_embedder(&name, None, &progress).await?
             }
             ModelCommand::Pull { name, how, .. } => {
                 how.export().run(&name, None, &progress).await?
@@ -160,7 +162,7 @@ impl ModelCommand {
                 how.export().run(&source, out.as_deref(), &progress).await?
             }
             ModelCommand::Runtime { gpu, python } => {
-                let library = setup::install_runtime(gpu, python.path())?;
+                let library = install::install_runtime(gpu, python.path())?;
                 let runtime = Runtime::load(&library)?;
                 if gpu && let Err(error) = runtime.gpu_memory(0) {
                     note(format_args!("installed, but models will run on the CPU: {error}"));
@@ -177,9 +179,9 @@ impl ModelCommand {
 }
 
 fn list() -> anyhow::Result<Exit> {
-    let installed = setup::installed();
+    let installed = catalog::installed();
     let mut table = vec![["NAME", "POLICY", "ON A CPU", "SOURCE", "INSTALLED"].map(String::from)];
-    for Manifest { name, policy, cpu_precision, repository, .. } in setup::manifests() {
+    for Manifest { name, policy, cpu_precision, repository, .. } in catalog::manifests() {
         let folder = installed.iter().find(|(found, _)| *found == name);
         let folder = folder.map_or("no".to_owned(), |(_, folder)| folder.display().to_string());
         let precision = cpu_precision.map_or("-", Precision::name).to_owned();

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use codegrep_core::folders;
-use codegrep_core::text::printable;
-use codegrep_model::setup::{self, Python};
-use codegrep_model::{Kind, Runtime};
+use codegrep::support::folders;
+use codegrep::support::install::Python;
+use codegrep::support::local::{Kind, Runtime, catalog};
+use codegrep::support::text::printable;
 
-use super::local::GIB;
+use super::args::GIB;
 use crate::exit::Exit;
 
 pub(super) fn run(python: Option<&Path>) -> anyhow::Result<Exit> {
@@ -34,7 +34,7 @@ pub(super) fn run(python: Option<&Path>) -> anyhow::Result<Exit> {
     let python = Python::find(python).map_err(|error| format!("{error}{advice}"));
     report("Python for exporting", python.map(|python| python.path().display().to_string()))?;
 
-    let installed = setup::installed();
+    let installed = catalog::installed();
     if installed.is_empty() {
         report("models", Err("none is installed: see `codegrep model list`".to_owned()))?;
     }

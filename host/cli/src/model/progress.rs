@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use codegrep_model::setup::Progress;
+use codegrep::support::install::Progress;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
 use crate::exit::note;

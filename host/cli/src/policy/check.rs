@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use anyhow::Context;
 use clap::Arg;
+use codegrep::support::text::{printable, printable_json};
 use codegrep::{Answer, Capability, Error, ErrorKind, Event};
-use codegrep_core::text::{printable, printable_json};
 use serde::Serialize;
 
 use super::sample;
 use crate::exit::{Exit, note};
-use crate::find::{Search, SearchArgs};
+use crate::find::search::{Search, SearchArgs};
 
 #[derive(clap::Args)]
 #[command(mut_arg("policy", positional))]

@@ -23,6 +23,7 @@ const COPIES: &[(&str, &str)] = &[
     ("sdk/LICENSE", include_str!("template/LICENSE")),
     ("sdk/src/counting.rs", include_str!("template/sdk/counting.rs")),
     ("sdk/src/lib.rs", include_str!("template/sdk/lib.rs")),
+    ("sdk/conventions/src/languages.rs", include_str!("template/conventions/languages.rs")),
     ("sdk/conventions/src/lib.rs", include_str!("template/conventions/lib.rs")),
     ("sdk/conventions/src/paths.rs", include_str!("template/conventions/paths.rs")),
     ("sdk/conventions/src/scripts.rs", include_str!("template/conventions/scripts.rs")),

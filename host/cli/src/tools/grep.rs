@@ -2,7 +2,7 @@
 
 use std::io;
 
-use codegrep_core::call::{Call, Grep, Matches, Outcome};
+use codegrep::tools::{Grep, Matches};
 
 use super::output::Output;
 use super::{RepoArgs, plural};
@@ -43,9 +43,7 @@ impl Args {
             (call.max_matches, call.max_line_bytes) = (None, None);
         }
         let is_filtered = !call.selection.globs.is_empty();
-        let Outcome::Grep(matches) = self.repo.ask(Call::Grep(call))? else {
-            unreachable!("a call has the outcome of its own name")
-        };
+        let matches = self.repo.ask(|repo| repo.grep(call))?;
 
         let mut output = Output::new();
         if self.json {

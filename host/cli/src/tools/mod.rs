@@ -3,11 +3,10 @@
 mod grep;
 mod output;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use codegrep_core::call::{Call, Glob, Lines, Outcome, Read};
-use codegrep_core::{Cancel, Limits};
-use codegrep_repo::Repo;
+use codegrep::tools::{Glob, Lines, Repository};
+use codegrep::{CallError, Engine, EngineBuilder};
 
 use self::output::Output;
 use crate::exit::{Exit, note};
@@ -75,30 +74,24 @@ impl Command {
         match self {
             Command::Grep(args) => args.run(),
             Command::Glob { pattern, repo } => glob(pattern, &repo),
-            Command::Read { path, lines, repo } => {
-                read(Read { path: codegrep_repo::spell(&path), lines }, &repo)
-            }
+            Command::Read { path, lines, repo } => read(&path, lines, &repo),
         }
     }
 }
 
 impl RepoArgs {
-    fn ask(&self, call: Call) -> anyhow::Result<Outcome> {
-        let mut limits = Limits::default();
+    fn ask<T>(&self, call: impl FnOnce(&Repository) -> Result<T, CallError>) -> anyhow::Result<T> {
         // That limit protects a policy's memory. Here only the flags cut the output.
-        limits.result_bytes = usize::MAX;
-        let mut repo = Repo::open(&self.repo, &limits, &self.deny)?;
-        repo.use_global_ignore_file();
-        let result = repo.run(&[call], &Cancel::default()).remove(0);
+        let builder = Engine::builder().limits(|limits| limits.result_bytes = usize::MAX);
+        let repo = self.deny.iter().fold(builder, EngineBuilder::deny).build()?.open(&self.repo)?;
+        let result = call(&repo);
         repo.warnings().into_iter().for_each(note);
         Ok(result?)
     }
 }
 
 fn glob(pattern: String, repo: &RepoArgs) -> anyhow::Result<Exit> {
-    let Outcome::Glob(found) = repo.ask(Call::Glob(Glob::new(pattern)))? else {
-        unreachable!("a call has the outcome of its own name")
-    };
+    let found = repo.ask(|repo| repo.glob(Glob::new(pattern)))?;
     let mut output = Output::new();
     for entry in &found.entries {
         output.path(&entry.path)?;
@@ -111,10 +104,8 @@ fn glob(pattern: String, repo: &RepoArgs) -> anyhow::Result<Exit> {
     Ok(Exit::with_results(!found.entries.is_empty()))
 }
 
-fn read(call: Read, repo: &RepoArgs) -> anyhow::Result<Exit> {
-    let Outcome::Read(excerpt) = repo.ask(Call::Read(call))? else {
-        unreachable!("a call has the outcome of its own name")
-    };
+fn read(path: &Path, lines: Option<Lines>, repo: &RepoArgs) -> anyhow::Result<Exit> {
+    let excerpt = repo.ask(|repo| repo.read(path, lines))?;
     let mut output = Output::new();
     output.text(&excerpt.text)?;
     output.finish()?;

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use codegrep_core::text::{one_line, printable, printable_json};
+use codegrep::support::text::{one_line, printable, printable_json};
 
 const BUFFER_BYTES: usize = 64 << 10;
 const PATH: Style = AnsiColor::Magenta.on_default();

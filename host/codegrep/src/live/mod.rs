@@ -100,11 +100,8 @@ impl Search<'_> {
         let hidden: Vec<PathBuf> =
             self.request.hidden.iter().chain(&self.request.trace).cloned().collect();
         let opening = blocking(move |_| {
-            let mut repo = Repo::open(&root, &engine.0.limits, &engine.0.deny)?;
+            let mut repo = engine.open(root)?.0;
             hidden.iter().for_each(|place| repo.hide(place));
-            if engine.0.global_ignore {
-                repo.use_global_ignore_file();
-            }
             Ok(repo)
         });
         let opened = timeout(self.time_left(), opening).await;

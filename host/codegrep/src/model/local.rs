@@ -1,11 +1,15 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+use std::{fs, io};
 
-use codegrep_core::model::{Embedder, LanguageModel};
-use codegrep_core::{Error, ErrorKind, folders};
-use codegrep_model::{Device, Engine, Kind, Runtime, Settings, TextEmbedder, setup};
+use codegrep_core::model::{Device, Embedder, LanguageModel};
+use codegrep_core::{Error, ErrorKind, digest, folders};
+use codegrep_local::{Engine, Kind, Runtime, Settings, TextEmbedder, catalog};
+use serde_json::{Value, json};
 
+use super::{Choice, Loaded};
 use crate::run::blocking;
 
 /// Loads a model into this process, on ONNX Runtime.
@@ -67,29 +71,82 @@ impl Local {
 
     /// Loads it for [`EngineBuilder::model`](crate::EngineBuilder::model).
     pub async fn language_model(self) -> Result<Arc<dyn LanguageModel>, Error> {
-        let loaded = blocking(move |_| {
-            let (folder, runtime) = self.find(Kind::Language)?;
-            Engine::load(&runtime, &folder, &self.settings)
-        });
-        Ok(Arc::new(loaded.await??))
+        let loaded = blocking(move |_| self.load(Some(Kind::Language))).await??;
+        Ok(loaded.language().expect("the kind was checked"))
     }
 
     /// Loads it for [`EngineBuilder::embedder`](crate::EngineBuilder::embedder).
     pub async fn embedder(self) -> Result<Arc<dyn Embedder>, Error> {
-        let loaded = blocking(move |_| {
-            let (folder, runtime) = self.find(Kind::Embedding)?;
-            TextEmbedder::load(&runtime, &folder, &self.settings, self.cache.as_deref())
-        });
-        Ok(Arc::new(loaded.await??))
+        let loaded = blocking(move |_| self.load(Some(Kind::Embedding))).await??;
+        Ok(loaded.embedder().expect("the kind was checked"))
     }
 
-    fn find(&self, wanted: Kind) -> Result<(PathBuf, Runtime), Error> {
-        let folder = self.source.to_str().map_or_else(|| Ok(self.source.clone()), setup::locate)?;
-        if Kind::of(&folder)? != wanted {
+    pub(super) fn chosen(choice: &Choice) -> Self {
+        let &Choice { device, threads, kv_bytes, .. } = choice;
+        let settings = Settings { device, threads, kv_bytes, ..Settings::default() };
+        Self { settings, cache: choice.cache.clone(), ..Self::new(&choice.source) }
+    }
+
+    /// A model of another kind than the `wanted` one is refused before its weights are read.
+    pub(super) fn load(&self, wanted: Option<Kind>) -> Result<Loaded, Error> {
+        let folder = self.folder()?;
+        let kind = Kind::of(&folder)?;
+        if let Some(wanted) = wanted.filter(|&wanted| wanted != kind) {
             return Err(wrong_kind(&folder, wanted));
         }
-        Ok((folder, self.runtime.as_deref().map_or_else(Runtime::find, Runtime::load)?))
+        let runtime = self.runtime.as_deref().map_or_else(Runtime::find, Runtime::load)?;
+        let mut loaded = Loaded::default();
+        match kind {
+            Kind::Language => {
+                let engine = Arc::new(Engine::load(&runtime, &folder, &self.settings)?);
+                loaded.placement = Some(engine.placement().to_string());
+                loaded.language = Some(Arc::new(move |tenant| match tenant {
+                    Some(tenant) => Arc::new(engine.for_tenant(tenant)),
+                    None => engine.clone(),
+                }));
+            }
+            Kind::Embedding => {
+                let cache = self.cache.as_deref();
+                let embedder = TextEmbedder::load(&runtime, &folder, &self.settings, cache)?;
+                loaded.placement = Some(embedder.placement().to_string());
+                loaded.embedder = Some(Arc::new(embedder));
+            }
+        }
+        Ok(loaded)
     }
+
+    pub(super) fn describe(&self) -> Value {
+        let folder = self.folder().ok().and_then(|folder| folder.canonicalize().ok());
+        json!({
+            "folder": folder.as_deref().map(Path::to_string_lossy),
+            "files": folder.as_deref().and_then(|folder| fingerprint(folder).ok()),
+            "device": self.settings.device.to_string(),
+            "kv_bytes": self.settings.kv_bytes,
+        })
+    }
+
+    fn folder(&self) -> Result<PathBuf, Error> {
+        self.source.to_str().map_or_else(|| Ok(self.source.clone()), catalog::locate)
+    }
+}
+
+/// Tells a model from another that takes over its folder. It covers the files' names, sizes and
+/// times, since hashing gigabytes takes too long.
+fn fingerprint(folder: &Path) -> io::Result<String> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        // Results may be kept beside the model.
+        if !name.ends_with(".jsonl")
+            && let Ok(metadata) = fs::metadata(entry.path())
+        {
+            let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            files.push((name, metadata.len(), modified.as_secs()));
+        }
+    }
+    files.sort();
+    Ok(digest(json!(files).to_string().as_bytes()))
 }
 
 fn wrong_kind(folder: &Path, wanted: Kind) -> Error {

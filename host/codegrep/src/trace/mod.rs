@@ -1,4 +1,4 @@
-//! The record of a run, as JSON Lines. `docs/traces.md` describes it.
+//! The record of a run, as JSON Lines. `docs/embed/policies.md` describes it.
 
 mod difference;
 mod format;

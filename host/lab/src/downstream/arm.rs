@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use codegrep_core::text::decode;
+use codegrep::support::text::decode;
 use serde::{Deserialize, Serialize};
 
 use crate::trajectory::{Run, Trajectories};

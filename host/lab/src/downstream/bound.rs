@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use codegrep_core::Status;
+use codegrep::Status;
 use serde::Serialize;
 
 use super::{Arm, LeftOut, VERSION};

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use codegrep_core::call::{Call, Definition, Lines, Outcome, Outline, Read};
-use codegrep_core::{Answer, Cancel, Limits};
-use codegrep_repo::Repo;
+use codegrep::tools::{Definition, Lines, Repository};
+use codegrep::{Answer, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::items::Items;
@@ -35,7 +34,7 @@ impl Gold {
         task: &Task,
         answer: Option<&Answer>,
     ) -> Result<Items> {
-        let repo = Repo::open(root, &Limits::default(), &[])?;
+        let repo = Engine::builder().cache(None).global_ignore(false).build()?.open(root)?;
         let files = answer.iter().flat_map(|answer| &answer.files).filter(|f| !f.spans.is_empty());
         let paths = self.hunks.keys().chain(files.clone().map(|file| &file.path));
         let outlines = outlines(&repo, paths.cloned().collect())?;
@@ -56,27 +55,20 @@ impl Gold {
     }
 }
 
-fn outlines(repo: &Repo, paths: BTreeSet<String>) -> Result<BTreeMap<String, Vec<Definition>>> {
-    let outline = Outline { paths: paths.iter().cloned().collect() };
-    let Outcome::Outline(files) = call(repo, Call::Outline(outline))? else {
-        unreachable!("an outline call has an outline as its outcome");
-    };
+fn outlines(
+    repo: &Repository,
+    paths: BTreeSet<String>,
+) -> Result<BTreeMap<String, Vec<Definition>>> {
+    let files = repo.outline(paths.iter().cloned().collect());
+    let files =
+        files.map_err(|error| repository_error(format!("cannot score the answer: {error}")))?;
     Ok(paths.into_iter().zip(files.into_iter().map(Result::unwrap_or_default)).collect())
 }
 
 /// The hunks of a file where the task's patch really applies, if it has a patch.
-fn relocated(repo: &Repo, task: &Task, path: &str) -> Option<Vec<Hunk>> {
+fn relocated(repo: &Repository, task: &Task, path: &str) -> Option<Vec<Hunk>> {
     let changes: Vec<_> = task.patch.iter().filter(|c| c.old.as_deref() == Some(path)).collect();
     changes.first()?;
-    let Outcome::Read(base) =
-        call(repo, Call::Read(Read { path: path.into(), lines: None })).ok()?
-    else {
-        return None;
-    };
+    let base = repo.read(path, None).ok()?;
     Some(changes.iter().flat_map(|change| change.hunks_in(&base.text)).collect())
-}
-
-fn call(repo: &Repo, call: Call) -> Result<Outcome> {
-    let result = repo.run(&[call], &Cancel::default()).remove(0);
-    result.map_err(|error| repository_error(format!("cannot score the answer: {error}")))
 }

@@ -1,7 +1,7 @@
 //! The modules and functions that some lines belong to, as CodeScout counts them: a module is a
 //! class or a top-level function, and a function is a top-level function or a method.
 
-use codegrep_core::call::{Definition, DefinitionKind, Lines};
+use codegrep::tools::{Definition, DefinitionKind, Lines};
 use serde::{Deserialize, Serialize};
 
 /// A definition. Those of one name in one file, such as overloads, score as one.

@@ -8,7 +8,7 @@ mod run;
 mod schedule;
 mod score;
 
-use codegrep_core::{Answer, Error, ErrorKind};
+use codegrep::{Answer, Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 
 pub use gold::Gold;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use codegrep_core::{Answer, Status};
+use codegrep::{Answer, Status};
 use serde::Serialize;
 
 use super::{Failure, Row, Setup};

@@ -5,8 +5,9 @@ use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use codegrep_core::json_lines::{self, Values};
-use codegrep_core::{PolicyId, text};
+use codegrep::PolicyId;
+use codegrep::support::json_lines::{self, Values};
+use codegrep::support::text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

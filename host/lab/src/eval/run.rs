@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use codegrep_core::Answer;
+use codegrep::Answer;
 use serde::Serialize;
 use serde_json::Value;
 

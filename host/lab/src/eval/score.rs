@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use codegrep_core::Answer;
+use codegrep::Answer;
 use serde::{Deserialize, Serialize};
 
 use super::items::Items;

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
-use codegrep_core::model::{LanguageModel, Message, Prompt, Role};
-use codegrep_core::{CallError, CallErrorKind};
+use codegrep::model::{LanguageModel, Message, Prompt, Role};
+use codegrep::{CallError, CallErrorKind};
 use serde_json::{Value, json};
 
 use super::reading::Reading;
@@ -63,7 +63,7 @@ impl Judge {
             shortened(&reading.reasoning),
         );
         let asked = json!([self.identity, INSTRUCTION, question, MAX_REPLY_TOKENS]);
-        let key = codegrep_core::digest(asked.to_string().as_bytes());
+        let key = codegrep::support::digest(asked.to_string().as_bytes());
         if let Some(verdict) = self.verdicts.get(&key) {
             return Ok(Ok(Ruling { verdict, cached: true }));
         }

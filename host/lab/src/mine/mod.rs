@@ -10,7 +10,7 @@ mod weights;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use codegrep_core::{CallError, Error, ErrorKind};
+use codegrep::{CallError, Error, ErrorKind};
 use futures::{StreamExt, stream};
 use serde::Serialize;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use codegrep_core::Answer;
+use codegrep::Answer;
 use serde::Serialize;
 
 use crate::Result;

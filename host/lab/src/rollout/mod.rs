@@ -8,7 +8,7 @@ mod recorder;
 mod rules;
 mod run;
 
-use codegrep_core::{Error, PolicyId, Stopped};
+use codegrep::{Error, PolicyId, Stopped};
 use serde::Serialize;
 
 pub use measures::Measures;

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use codegrep_core::model::{Conversation, LanguageModel, Prompt, Reply, Tokens};
-use codegrep_core::{CallError, CallErrorKind, Error, ErrorKind};
+use codegrep::model::{Conversation, LanguageModel, Prompt, Reply, Tokens};
+use codegrep::{CallError, CallErrorKind, Error, ErrorKind};
 use serde::Serialize;
 
 /// How the model is asked, whatever the policy would like.

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use codegrep_core::model::LanguageModel;
-use codegrep_core::{Answer, Error, ErrorKind, PolicyId, Stopped};
+use codegrep::model::LanguageModel;
+use codegrep::{Answer, Error, ErrorKind, PolicyId, Stopped};
 
 use super::recorder::{Recorder, Transcript};
 use super::{Episode, FORMAT_VERSION, Group, LeftOut, Measures, Reward, Rules, Sampling};
@@ -155,7 +155,7 @@ impl Rollout<'_> {
     /// has 52 bits, which every reader of JSON keeps.
     fn seed_of(&self, task: &Task, index: usize) -> u64 {
         let name = format!("{} {index} {}", self.seed, task.instance_id);
-        let digest = codegrep_core::digest(name.as_bytes());
+        let digest = codegrep::support::digest(name.as_bytes());
         u64::from_str_radix(&digest[digest.len() - 13..], 16).expect("a digest ends in hex digits")
     }
 }

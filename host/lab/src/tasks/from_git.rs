@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use codegrep_conventions::paths::{self, Role};
+use codegrep::support::paths::{self, Role};
 
 use super::{FileChange, Hunk, Task, check_repo, message, patch};
 use crate::git::Git;
@@ -104,7 +104,7 @@ impl FromGit {
             .args(["--stdin", "--no-walk=unsorted", "-z", "--format=%H%n%P%n%cI%n%B"])
             .run_with_input(&(ids.join("\n") + "\n"))?;
         let commit = |entry: &[u8]| {
-            let entry = codegrep_core::text::decode(entry);
+            let entry = codegrep::support::text::decode(entry);
             let mut fields = entry.splitn(4, '\n');
             Some(Commit {
                 id: fields.next()?.to_owned(),

@@ -2,32 +2,17 @@
 
 use std::collections::HashMap;
 
-const LANGUAGES: &[(&str, &[&str])] = &[
-    ("python", &["py", "pyi", "pyx"]),
-    ("javascript", &["js", "jsx", "mjs", "cjs"]),
-    ("typescript", &["ts", "tsx", "mts", "cts"]),
-    ("rust", &["rs"]),
-    ("go", &["go"]),
-    ("java", &["java"]),
-    ("c", &["c", "h"]),
-    ("cpp", &["cc", "cpp", "cxx", "hh", "hpp", "hxx"]),
-    ("ruby", &["rb"]),
-    ("php", &["php"]),
-    ("csharp", &["cs"]),
-];
+use codegrep::support::languages;
 
 /// The language of most of these files, or `other`. A tie goes to the first file's.
 pub(super) fn main_language(paths: &[String]) -> &'static str {
-    let languages: Vec<_> = paths.iter().filter_map(|path| language(path)).collect();
+    let languages: Vec<_> = paths
+        .iter()
+        .filter_map(|path| Some(languages::of(&path.to_ascii_lowercase())?.name))
+        .collect();
     let mut counts = HashMap::new();
     languages.iter().for_each(|name| *counts.entry(name).or_insert(0) += 1);
     languages.iter().copied().rev().max_by_key(|name| counts[name]).unwrap_or("other")
-}
-
-fn language(path: &str) -> Option<&'static str> {
-    let extension = path.rsplit_once('.')?.1.to_ascii_lowercase();
-    let known = LANGUAGES.iter().find(|(_, extensions)| extensions.contains(&extension.as_str()));
-    known.map(|(name, _)| *name)
 }
 
 #[cfg(test)]

@@ -84,6 +84,6 @@ impl Task {
         let Self { repo, base_commit, problem_statement, gold_files, gold_hunks, .. } = self;
         let content =
             serde_json::json!([repo, base_commit, problem_statement, gold_files, gold_hunks]);
-        codegrep_core::digest(content.to_string().as_bytes())
+        codegrep::support::digest(content.to_string().as_bytes())
     }
 }

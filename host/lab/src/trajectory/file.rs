@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::iter;
 use std::path::{Path, PathBuf};
 
-use codegrep_core::text::decode;
+use codegrep::support::text::decode;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};

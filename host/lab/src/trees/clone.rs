@@ -39,7 +39,7 @@ impl BareClone {
                 [path_line(&local.common_dir), local.object_format.clone().into()].concat()
             }
         };
-        let digest = codegrep_core::digest(&identity);
+        let digest = codegrep::support::digest(&identity);
         let path = folder.join(&digest[digest.len() - 16..]).with_extension("git");
         let clone = Self { path, origin };
         let lock = clone.lock()?;

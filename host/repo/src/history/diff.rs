@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use codegrep_core::call::Change;
 use codegrep_core::{CallError, Cancel};
-use gix::ObjectId;
-use gix::objs::TreeRefIter;
-use gix::objs::tree::EntryRef;
+use gix_hash::ObjectId;
+use gix_object::TreeRefIter;
+use gix_object::tree::EntryRef;
 
 use super::log::{Before, Entry};
 use super::objects::Objects;

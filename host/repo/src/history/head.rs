@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use bstr::ByteSlice;
-use gix::ObjectId;
+use gix_hash::ObjectId;
 use rustc_hash::FxHashSet;
 
 use crate::git_folders::{GitFolders, if_present, open_folder, read_small};

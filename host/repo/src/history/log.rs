@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use codegrep_core::{CallError, Cancel};
-use gix::ObjectId;
+use gix_hash::ObjectId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::objects::{Objects, Store, StoredCommit};

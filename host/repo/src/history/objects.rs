@@ -7,10 +7,10 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 use codegrep_core::{CallError, text};
-use gix::ObjectId;
-use gix::objs::commit::ref_iter::Token;
-use gix::objs::{CommitRefIter, Find, Kind, TreeRefIter};
-use gix::odb::pack::cache::lru::MemoryCappedHashmap;
+use gix_hash::ObjectId;
+use gix_object::commit::ref_iter::Token;
+use gix_object::{CommitRefIter, Find, Kind, TreeRefIter};
+use gix_pack::cache::lru::MemoryCappedHashmap;
 
 use super::unreadable;
 use crate::git_folders::{GitFolders, if_present, read_small};
@@ -21,11 +21,11 @@ const DELTA_CACHE_BYTES: usize = 8 << 20;
 const MAX_OBJECT_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
-pub(super) struct Store(Arc<gix::odb::Store>);
+pub(super) struct Store(Arc<gix_odb::Store>);
 
 /// One thread's view of a [`Store`].
 pub(super) struct Objects {
-    handle: gix::odb::HandleArc,
+    handle: gix_odb::HandleArc,
     buffer: Vec<u8>,
 }
 
@@ -37,15 +37,15 @@ pub(super) struct StoredCommit {
 }
 
 impl Store {
-    pub(super) fn open(git: &GitFolders, hash: gix::hash::Kind) -> Result<Self, CallError> {
+    pub(super) fn open(git: &GitFolders, hash: gix_hash::Kind) -> Result<Self, CallError> {
         check_kinds(&git.common.join("objects")).map_err(unreadable)?;
-        let options = gix::odb::store::init::Options {
+        let options = gix_odb::store::init::Options {
             alloc_limit_bytes: Some(MAX_OBJECT_BYTES),
             current_dir: Some(git.common.clone()),
             ..Default::default()
         };
         let no_replacements = &mut std::iter::empty();
-        gix::odb::Store::at_opts(git.common.join("objects"), hash, no_replacements, options)
+        gix_odb::Store::at_opts(git.common.join("objects"), hash, no_replacements, options)
             .map(|store| Self(Arc::new(store)))
             .map_err(unreadable)
     }
@@ -76,7 +76,7 @@ fn check_kinds(objects: &Path) -> io::Result<()> {
             }
         }
         let listed = if_present(read_small(&store, "info/alternates"))?.unwrap_or_default();
-        let borrowed = gix::odb::alternate::parse(&listed).unwrap_or_default();
+        let borrowed = gix_odb::alternate::parse(&listed).unwrap_or_default();
         stores.extend(borrowed.into_iter().map(|path| objects.join(path)));
     }
     Ok(())
@@ -136,7 +136,7 @@ impl Objects {
 }
 
 fn find<'a>(
-    handle: &gix::odb::HandleArc,
+    handle: &gix_odb::HandleArc,
     id: ObjectId,
     kind: Kind,
     buffer: &'a mut Vec<u8>,

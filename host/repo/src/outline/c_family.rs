@@ -2,9 +2,12 @@
 
 use codegrep_core::call::DefinitionKind::{Class, Function, Module, Value};
 
-use super::syntax::{Item, Scope, Step};
+use super::syntax::{Item, Scope, Step, Syntax};
 
-pub(super) fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
+pub(super) const C: Syntax = Syntax::new(|| tree_sitter_c::LANGUAGE.into(), rule);
+pub(super) const CPP: Syntax = Syntax::new(|| tree_sitter_cpp::LANGUAGE.into(), rule);
+
+fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
     match item.kind() {
         // The grammar takes `class EXPORT Name { ... }` for a function with no parameters.
         "function_definition" if !declares_function(item) && has_type_keyword(item) => {

@@ -1,8 +1,10 @@
 use codegrep_core::call::DefinitionKind::{Class, Function};
 
-use super::syntax::{Item, Scope, Step};
+use super::syntax::{Item, Scope, Step, Syntax};
 
-pub(super) fn rule(item: Item<'_>, _scope: Scope) -> Step<'_> {
+pub(super) const GO: Syntax = Syntax::new(|| tree_sitter_go::LANGUAGE.into(), rule);
+
+fn rule(item: Item<'_>, _scope: Scope) -> Step<'_> {
     match item.kind() {
         "function_declaration" | "method_elem" => item.define(Function),
         "method_declaration" => match (receiver_type(item), item.field("name")) {

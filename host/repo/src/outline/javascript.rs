@@ -2,9 +2,18 @@
 
 use codegrep_core::call::DefinitionKind::{self, Class, Function, Module, Value};
 
-use super::syntax::{Item, Scope, Step};
+use super::syntax::{Item, Scope, Step, Syntax};
 
-pub(super) fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
+pub(super) const SCRIPT: Syntax = Syntax {
+    // Flow's types are close to TypeScript's, and JavaScript's grammar knows neither.
+    dialect: |head| head.contains("@flow").then_some(TSX),
+    ..Syntax::new(|| tree_sitter_javascript::LANGUAGE.into(), rule)
+};
+pub(super) const TYPESCRIPT: Syntax =
+    Syntax::new(|| tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), rule);
+pub(super) const TSX: Syntax = Syntax::new(|| tree_sitter_typescript::LANGUAGE_TSX.into(), rule);
+
+fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
     match item.kind() {
         "function_declaration"
         | "generator_function_declaration"

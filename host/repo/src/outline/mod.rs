@@ -22,7 +22,6 @@ use codegrep_core::{CallError, CallErrorKind, Cancel, digest};
 use rustc_hash::FxHashMap;
 use tree_sitter::Parser;
 
-use self::language::Language;
 use crate::opener::Opener;
 use crate::room::Room;
 use crate::root::Root;
@@ -116,10 +115,9 @@ fn outline_all(
 }
 
 fn outline(path: &str, text: &str, parser: &mut Parser, cancel: &Cancel) -> Vec<Definition> {
-    let language = Language::of(path, text).filter(|_| text.len() <= MAX_PARSED_BYTES);
-    let parsed = language.and_then(|language| {
-        let abridged = language.is_python.then(|| abridge::abridge(text)).flatten();
-        syntax::outline(&language, abridged.as_deref().unwrap_or(text), parser, cancel)
+    let syntax = language::syntax_of(path, text).filter(|_| text.len() <= MAX_PARSED_BYTES);
+    let parsed = syntax.and_then(|syntax| {
+        syntax::outline(&syntax, (syntax.abridge)(text).as_deref().unwrap_or(text), parser, cancel)
     });
     parsed.unwrap_or_else(|| plain::outline(text, cancel)).0
 }

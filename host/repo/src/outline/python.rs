@@ -1,8 +1,12 @@
 use codegrep_core::call::DefinitionKind::{Class, Function};
 
-use super::syntax::{Item, Scope, Step};
+use super::abridge::abridge;
+use super::syntax::{Item, Scope, Step, Syntax};
 
-pub(super) fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
+pub(super) const PYTHON: Syntax =
+    Syntax { abridge, ..Syntax::new(|| tree_sitter_python::LANGUAGE.into(), rule) };
+
+fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
     match item.kind() {
         "function_definition" => item.define(Function),
         "class_definition" => item.define(Class),

@@ -1,8 +1,10 @@
 use codegrep_core::call::DefinitionKind::{self, Class, Function, Module, Value};
 
-use super::syntax::{Item, Scope, Step};
+use super::syntax::{Item, Scope, Step, Syntax};
 
-pub(super) fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
+pub(super) const RUBY: Syntax = Syntax::new(|| tree_sitter_ruby::LANGUAGE.into(), rule);
+
+fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
     match item.kind() {
         "method" | "singleton_method" => item.define(Function),
         "class" => scoped(item, Class),

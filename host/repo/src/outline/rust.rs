@@ -1,11 +1,13 @@
 use codegrep_core::call::DefinitionKind::{Class, Function, Module, Value};
 
-use super::syntax::{Item, Scope, Step};
+use super::syntax::{Item, Scope, Step, Syntax};
+
+pub(super) const RUST: Syntax = Syntax::new(|| tree_sitter_rust::LANGUAGE.into(), rule);
 
 const ITEM_KEYWORDS: &[&str] =
     &["const", "enum", "fn", "impl", "macro_rules", "mod", "static", "struct", "trait", "type"];
 
-pub(super) fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
+fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
     match item.kind() {
         "function_item" | "function_signature_item" => item.define(Function),
         // A macro's rules are patterns, not items.

@@ -8,14 +8,30 @@ use std::ops::ControlFlow;
 
 use codegrep_core::Cancel;
 use codegrep_core::call::{DefinitionKind, Lines};
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Range, Tree};
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Range, Tree};
 
 use super::Definitions;
-use super::language::Language;
 use crate::count;
 
 /// How deep macro bodies are parsed inside each other.
 const MAX_REPARSES: u8 = 4;
+
+/// How one language is outlined.
+#[derive(Clone, Copy)]
+pub(super) struct Syntax {
+    pub(super) grammar: fn() -> Language,
+    pub(super) rule: Rule,
+    /// Another syntax that a file's first lines call for.
+    pub(super) dialect: fn(&str) -> Option<Syntax>,
+    /// A text with the same definitions on the same lines, which is quicker to parse.
+    pub(super) abridge: fn(&str) -> Option<String>,
+}
+
+impl Syntax {
+    pub(super) const fn new(grammar: fn() -> Language, rule: Rule) -> Self {
+        Self { grammar, rule, dialect: |_| None, abridge: |_| None }
+    }
+}
 
 pub(super) type Rule = for<'a> fn(Item<'a>, Scope) -> Step<'a>;
 
@@ -111,14 +127,14 @@ impl<'a> Item<'a> {
 
 /// `None` if the text was not parsed, as after cancelling.
 pub(super) fn outline(
-    language: &Language,
+    syntax: &Syntax,
     source: &str,
     parser: &mut Parser,
     cancel: &Cancel,
 ) -> Option<Definitions> {
-    parser.set_language(&language.grammar).ok()?;
+    parser.set_language(&(syntax.grammar)()).ok()?;
     let mut walk =
-        Walk { rule: language.rule, source, parser, cancel, found: Definitions::default() };
+        Walk { rule: syntax.rule, source, parser, cancel, found: Definitions::default() };
     let top = Context { parent: None, scope: Scope::Shared, first_line: None, reparses: 0 };
     walk.parse_and_visit(&[], top)?;
     Some(walk.found)

@@ -315,7 +315,7 @@ proptest! {
             depth += 1;
         }
         prop_assert!(abridge::abridge(&text).unwrap().len() < text.len());
-        let language = Language::of("a.py", "").unwrap();
+        let language = language::syntax_of("a.py", "").unwrap();
         let whole = syntax::outline(&language, &text, &mut Parser::new(), &Cancel::default());
         prop_assert_eq!(definitions("a.py", &text), whole.unwrap().0);
     }

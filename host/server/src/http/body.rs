@@ -42,7 +42,7 @@ pub(super) fn too_large(limit: usize) -> Failure {
 }
 
 pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
-    let text = codegrep_core::text::decode_whole(bytes)
+    let text = codegrep::support::text::decode_whole(bytes)
         .map_err(|error| Failure::input(format!("the body is wrong: {error}")))?;
     // Serde would also fill a struct from an array.
     if !text.trim_start().starts_with('{') {
@@ -56,10 +56,25 @@ pub(super) fn json(value: Value) -> Response {
     ([(CONTENT_TYPE, "application/json")], format!("{value}\n")).into_response()
 }
 
+/// Why the request failed.
+#[derive(serde::Serialize, utoipa::ToResponse)]
+#[response(headers(("Retry-After" = u64, description = "With 429, the seconds to wait.")))]
+pub(super) struct Problem {
+    error: Cause,
+}
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub(super) struct Cause {
+    /// Such as `input`, `unauthorized`, `overloaded` or `deadline`.
+    kind: String,
+    /// For people. It may quote the policy.
+    message: String,
+}
+
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let mut response =
-            json(json!({"error": {"kind": self.kind.name(), "message": self.message}}));
+        let error = Cause { kind: self.kind.name(), message: self.message };
+        let mut response = json(json!(Problem { error }));
         *response.status_mut() = self.kind.status();
         if let Some(wait) = self.retry_after {
             let seconds = wait.as_secs_f64().ceil().max(1.0) as u64;

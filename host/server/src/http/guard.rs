@@ -1,6 +1,5 @@
 //! What every request passes through: Host, Origin, size and token, and then the log.
 
-use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
@@ -16,18 +15,11 @@ use axum::response::{IntoResponse, Response};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{BODY_BYTES, HEALTH, METRICS, POLICY, READY, body};
-use crate::app::App;
+use crate::app::{App, Bearer};
 use crate::config::{Config, Right};
 use crate::failure::{Failure, Kind};
 use crate::tenant::Tenant;
 use crate::token::TokenHash;
-
-/// Whom a token stands for.
-#[derive(Clone)]
-pub(crate) enum Bearer {
-    Tenant(Arc<Tenant>, BTreeSet<Right>),
-    Monitor,
-}
 
 /// A tenant whose token may search.
 pub(super) struct Searcher(pub(super) Arc<Tenant>, pub(super) OwnedSemaphorePermit);

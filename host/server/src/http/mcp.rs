@@ -10,6 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use codegrep::Answer;
+use codegrep_mcp::{Arguments, Finder, Handler, Progress};
 use rmcp::model::{ErrorData, Extensions};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -19,9 +20,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::guard::Searcher;
 use super::{BODY_BYTES, Reply, body};
-use crate::failure::Failure;
+use crate::failure::{Failure, Kind};
 use crate::lock;
-use crate::mcp::{Arguments, Finder, Handler, Progress, Render};
 use crate::tenant::{Place, Question, Tenant};
 use crate::token::random_hex;
 
@@ -31,8 +31,8 @@ const SESSION: &str = "mcp-session-id";
 type CallId = (String, HeaderValue, String);
 type Running = Arc<Mutex<HashMap<CallId, CancellationToken>>>;
 
+#[derive(Default)]
 pub(super) struct Endpoint {
-    render: Render,
     /// Before the 2026 protocol, a client cancels a call with a request of its own.
     running: Running,
 }
@@ -61,10 +61,6 @@ struct Admitted {
 }
 
 impl Endpoint {
-    pub(super) fn new(render: Render) -> Self {
-        Self { render, running: Running::default() }
-    }
-
     fn admit(&self, tenant: &Tenant, id: Option<CallId>) -> Result<Admitted, Failure> {
         let (place, cancelled) = (Arc::new(tenant.admit()?), CancellationToken::new());
         if let Some(id) = &id {
@@ -82,6 +78,11 @@ impl Drop for Admitted {
     }
 }
 
+/// MCP over streamable HTTP, with the tool `find_code`. Needs the right `search`.
+#[utoipa::path(post, path = "/mcp", operation_id = "mcp", request_body = Object, responses(
+    (status = "2XX", description = "A JSON-RPC response or a stream of events. A notification gets 202."),
+    (status = 429, description = "A quota is reached. A call of the tool gets a JSON-RPC error."),
+))]
 pub(super) async fn post(
     Searcher(tenant, _open): Searcher,
     State(endpoint): State<Arc<Endpoint>>,
@@ -114,7 +115,7 @@ pub(super) async fn post(
         .disable_allowed_hosts()
         .with_legacy_session_mode(false)
         .with_json_response(true);
-    let handler = Handler::new(Arc::new(tenant), endpoint.render);
+    let handler = Handler::new(Arc::new(Searches(tenant)));
     let sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
     let mut response = service.handle(Request::from_parts(parts, Body::from(message))).await;
@@ -139,10 +140,12 @@ fn call_id(tenant: &Tenant, headers: &HeaderMap, id: &Value) -> Option<CallId> {
     Some((tenant.name.to_string(), headers.get(SESSION)?.clone(), id.to_string()))
 }
 
+struct Searches(Arc<Tenant>);
+
 #[async_trait]
-impl Finder for Arc<Tenant> {
+impl Finder for Searches {
     fn repos(&self) -> Vec<&str> {
-        self.repo_names()
+        self.0.repo_names()
     }
 
     async fn find(
@@ -150,13 +153,22 @@ impl Finder for Arc<Tenant> {
         arguments: Arguments,
         progress: Progress,
         transport: &Extensions,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<Answer, codegrep_mcp::Failure> {
         let call = transport.get::<Parts>().and_then(|it| it.extensions.get::<Arc<Admitted>>());
-        let call = call.ok_or_else(|| Failure::input("the call is not well formed"))?;
+        let call =
+            call.ok_or_else(|| codegrep_mcp::Failure::input("the call is not well formed"))?;
         let Arguments { query, repo, code_bytes } = arguments;
         let question = Question { query, repo, code_bytes, ..Question::default() };
-        let search = self.search(call.place.clone(), question, move |event| progress.note(&event));
+        let search =
+            self.0.search(call.place.clone(), question, move |event| progress.note(&event));
         let ended = call.cancelled.run_until_cancelled(search).await;
-        ended.unwrap_or_else(|| Err(crate::mcp::cancelled()))
+        ended.ok_or_else(codegrep_mcp::Failure::cancelled)?.map_err(for_agent)
+    }
+}
+
+fn for_agent(Failure { kind, message, retry_after }: Failure) -> codegrep_mcp::Failure {
+    match kind {
+        Kind::Library(kind) => codegrep_mcp::Failure::of_search(kind, &message),
+        _ => codegrep_mcp::Failure::refusal(&kind.name(), &message, retry_after),
     }
 }

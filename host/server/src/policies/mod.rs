@@ -18,17 +18,23 @@ use codegrep::{Engine, Policy};
 use serde::Serialize;
 use tokio::runtime::Handle;
 
-use crate::config::Quotas;
+use crate::config::{Config, Quotas};
 use crate::failure::{Failure, Kind};
 use crate::lock;
-use crate::metrics::TenantMetrics;
+use crate::metrics::{Metrics, TenantMetrics};
 use crate::name::Name;
-use crate::tenant::Commons;
 pub(crate) use built_in::BuiltIn;
 pub(crate) use compiler::Compiler;
 pub(crate) use follow::Follower;
 pub(crate) use store::Digest;
 use store::{Entries, Entry, Store};
+
+/// What all tenants share to load policies.
+#[derive(Clone)]
+pub(crate) struct Loaders {
+    pub(crate) built_in: Arc<BuiltIn>,
+    pub(crate) compiler: Compiler,
+}
 
 pub(crate) struct Policies {
     tenant: Name,
@@ -47,12 +53,15 @@ pub(crate) struct Policies {
 }
 
 /// A stored policy, as the routes show it.
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
+#[schema(as = StoredPolicy)]
 pub(crate) struct Stored {
     name: Name,
     digest: Digest,
+    /// The versions that a rollback can reach, latest first.
     earlier: Vec<Digest>,
     /// What this server runs, which for a moment after a change elsewhere is not `digest`.
+    #[schema(required)]
     serving: Option<String>,
 }
 
@@ -65,21 +74,23 @@ pub(crate) struct Change<'a> {
 impl Policies {
     pub(crate) fn open(
         tenant: &Name,
+        config: &Config,
         engine: Engine,
         cache: PathBuf,
         threads: &Handle,
-        commons: &Commons,
+        Loaders { built_in, compiler }: Loaders,
+        metrics: &Metrics,
     ) -> anyhow::Result<Self> {
         Ok(Self {
             tenant: tenant.clone(),
             engine,
-            store: Store::open(commons.config.store.join(tenant.as_str()))?,
+            store: Store::open(config.store.join(tenant.as_str()))?,
             cache,
-            compiler: commons.compiler.clone(),
+            compiler,
             compiler_threads: threads.metrics().num_workers(),
-            built_in: commons.built_in.clone(),
-            quotas: commons.config.tenants[tenant].quotas.clone(),
-            metrics: commons.metrics.of_tenant(tenant.as_str()),
+            built_in,
+            quotas: config.tenants[tenant].quotas.clone(),
+            metrics: metrics.of_tenant(tenant.as_str()),
             serving: Mutex::default(),
             changing: tokio::sync::Mutex::default(),
             ready: AtomicBool::new(false),

@@ -22,8 +22,9 @@ const UNFINISHED: &str = "unfinished";
 const COMPONENT_PREFIX: &str = "sha256-";
 
 /// `sha256:` and 64 hexadecimal digits.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(try_from = "String")]
+#[schema(pattern = "^sha256:[0-9a-f]{64}$")]
 pub(crate) struct Digest(String);
 
 pub(super) type Entries = BTreeMap<Name, Entry>;
@@ -162,7 +163,7 @@ fn sync_folder(folder: &Path) -> io::Result<()> {
 
 impl Digest {
     pub(super) fn of(component: &[u8]) -> Self {
-        Self(codegrep_core::digest(component))
+        Self(codegrep::support::digest(component))
     }
 
     pub(super) fn as_str(&self) -> &str {

@@ -21,15 +21,12 @@ use crate::failure::{Failure, Kind};
 use crate::metrics::{Metrics, TenantMetrics};
 use crate::models::Models;
 use crate::name::Name;
-use crate::policies::{BuiltIn, Compiler, Policies};
+use crate::policies::{Loaders, Policies};
 use bucket::Bucket;
 use meter::{Meter, Metered};
 pub(crate) use queue::Place;
 use queue::Queue;
 pub(crate) use search::Question;
-
-const TIMEOUT: Duration = Duration::from_secs(30);
-const TIMEOUT_WITH_MODEL: Duration = Duration::from_secs(300);
 
 /// What to tell a client when nothing says how long it should wait.
 const SOON: Duration = Duration::from_secs(1);
@@ -67,8 +64,7 @@ pub(crate) struct Commons<'a> {
     pub(crate) cache: PathBuf,
     pub(crate) metrics: &'a Metrics,
     pub(crate) models: Models<'a>,
-    pub(crate) built_in: Arc<BuiltIn>,
-    pub(crate) compiler: Compiler,
+    pub(crate) loaders: Loaders,
     pub(crate) slots: Arc<Semaphore>,
 }
 
@@ -95,26 +91,31 @@ impl Tenant {
         let engine = builder.build()?;
         // A wrong path or glob should show now, not at the first search.
         for (repo, root) in &config.repos {
-            let opened = codegrep_repo::Repo::open(root, engine.limits(), &config.deny)
-                .with_context(|| format!("repository {repo}"))?;
+            let opened = engine.open(root).with_context(|| format!("repository {repo}"))?;
             // Only what lies below a root can be hidden.
             let mut own = [&commons.config.store, &commons.cache].into_iter();
             let is_own = own.any(|own| own.canonicalize().is_ok_and(|own| own == opened.root()));
             anyhow::ensure!(!is_own, "repository {repo} is also the store or the cache");
         }
 
-        let has_model = config.model.is_some() || config.embedder.is_some();
-        let usual_timeout = if has_model { TIMEOUT_WITH_MODEL } else { TIMEOUT };
         let (running, waiting) = (quotas.concurrency.get().into(), quotas.queue.into());
         Ok(Self {
             name: name.clone(),
-            policies: Policies::open(name, engine.clone(), cache, &threads, commons)?,
+            policies: Policies::open(
+                name,
+                commons.config,
+                engine.clone(),
+                cache,
+                &threads,
+                commons.loaders.clone(),
+                commons.metrics,
+            )?,
+            timeout: config.timeout_seconds.map_or(engine.timeout(), |seconds| seconds.0),
             engine,
             repos: repos(config, commons),
             default_policy: config.policy.clone(),
             settings: config.settings.clone(),
             capabilities: config.capabilities.clone(),
-            timeout: config.timeout_seconds.map_or(usual_timeout, |seconds| seconds.0),
             threads,
             open_requests: Arc::new(Semaphore::new(running + waiting + OTHER_REQUESTS)),
             rate: quotas.requests_per_minute.map(Bucket::full),

@@ -19,15 +19,21 @@ use crate::name::Name;
 const MAX_CODE_BYTES: usize = 1 << 20;
 
 /// The body of `POST /v1/find`.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Question {
+    /// The issue or question.
     pub(crate) query: String,
+    /// A name from the tenant's `repos`. Needed if there are several.
     pub(crate) repo: Option<String>,
     pub(crate) policy: Option<Name>,
     #[serde(default)]
     pub(crate) settings: BTreeMap<String, String>,
+    /// It can only shorten the tenant's timeout.
+    #[schema(value_type = Option<f64>, exclusive_minimum = 0)]
     pub(crate) timeout_seconds: Option<Seconds>,
+    /// The most code to quote in all.
+    #[schema(maximum = 1_048_576, default = json!(Request::DEFAULT_CODE_BYTES))]
     pub(crate) code_bytes: Option<usize>,
     #[serde(default)]
     pub(crate) seed: u64,

@@ -1,0 +1,128 @@
+//! The repository as one count of the issue's terms shows it.
+
+use codegrep_guest::files::Origin;
+use codegrep_guest::paths::{self, Role};
+use codegrep_guest::terms::FileTerms;
+use rustc_hash::FxHashMap;
+
+use crate::bm25::rarity;
+use crate::copies::{self, Standing};
+use crate::issue::Issue;
+use crate::vocabulary::Vocabulary;
+use crate::{focus, promotion};
+
+pub(crate) struct Corpus {
+    pub(crate) files: Vec<FileTerms>,
+    /// What the path suggests, unless the file's contents have overruled that.
+    pub(crate) roles: Vec<Role>,
+    pub(crate) standings: Vec<Standing>,
+    /// The rows that are sought because they alone hold what the issue names.
+    pub(crate) promoted: Vec<usize>,
+    /// A question asks for a kind of file that the repository does not have.
+    pub(crate) lacks_the_kind: bool,
+    /// The files of the kind that is sought: source code, unless a question seeks others.
+    pub(crate) sought: Vec<bool>,
+    /// For each term, how many sought files hold it.
+    pub(crate) holders: Vec<f32>,
+    /// For each term, its inverse document frequency among the sought files.
+    pub(crate) rarity: Vec<f32>,
+    /// For each term, how well it tells where to look, if it is a single word.
+    pub(crate) focus: Vec<f32>,
+    pub(crate) mean_words: f32,
+}
+
+impl Corpus {
+    pub(crate) fn new(
+        mut files: Vec<FileTerms>,
+        origins: &[Origin],
+        issue: &Issue,
+        vocabulary: &Vocabulary,
+    ) -> Self {
+        let mut roles: Vec<_> = files.iter().map(|file| paths::role(&file.path)).collect();
+        let standings = copies::settle(&mut files, &roles, origins, vocabulary);
+        let is_own = |row: usize| standings[row] == Standing::Own;
+        (0..files.len()).filter(|&row| !is_own(row)).for_each(|row| roles[row] = Role::Vendored);
+        let is_sought = |role| match &issue.question {
+            Some(question) => question.seeks(role),
+            None => role == Role::Source,
+        };
+        let any_sought = roles.iter().copied().any(is_sought);
+        let lacks_the_kind = !any_sought && !is_sought(Role::Source);
+        let sought =
+            (0..files.len()).map(|row| is_sought(roles[row]) || (!any_sought && is_own(row)));
+        let mut sought: Vec<_> = sought.collect();
+        let promoted = match is_sought(Role::Source) {
+            true => promotion::promoted(&files, &roles, &standings, &sought, vocabulary),
+            false => Vec::new(),
+        };
+        for &row in &promoted {
+            sought[row] = true;
+            if roles[row] != Role::Configuration {
+                roles[row] = Role::Source;
+            }
+        }
+
+        let mut holders = vec![0.0; vocabulary.terms.len()];
+        let (mut total, mut words) = (0.0, 0.0);
+        for (file, _) in files.iter().zip(&sought).filter(|(_, sought)| **sought) {
+            total += 1.0;
+            words += file.words as f32;
+            file.hits.iter().for_each(|hit| holders[hit.term as usize] += 1.0);
+        }
+        let rarity: Vec<_> = holders.iter().map(|&holders| rarity(holders, total)).collect();
+        let others =
+            (0..files.len()).filter(|&row| is_own(row) && !sought[row] && roles[row] != Role::Test);
+        let focus = focus::of_terms(vocabulary, &rarity, others.map(|row| &files[row]));
+        let mean_words = (words / total).max(1.0);
+        Self {
+            files,
+            roles,
+            standings,
+            promoted,
+            lacks_the_kind,
+            sought,
+            holders,
+            rarity,
+            focus,
+            mean_words,
+        }
+    }
+
+    /// Whether the row may be part of an answer.
+    pub(crate) fn is_candidate(&self, row: usize) -> bool {
+        self.standings[row] == Standing::Own || self.sought[row]
+    }
+
+    pub(crate) fn focus_of(&self, terms: &[usize]) -> f32 {
+        terms.iter().map(|&term| self.focus[term]).sum()
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.path.as_str())
+    }
+
+    pub(crate) fn paths_of(&self, rows: &[usize]) -> Vec<String> {
+        rows.iter().map(|&row| self.files[row].path.clone()).collect()
+    }
+
+    /// The rows, grouped by some part of their paths.
+    pub(crate) fn rows_by(&self, key: fn(&str) -> &str) -> FxHashMap<&str, Vec<usize>> {
+        let mut rows = FxHashMap::<_, Vec<_>>::default();
+        for (row, path) in self.paths().enumerate() {
+            rows.entry(key(path)).or_default().push(row);
+        }
+        rows
+    }
+}
+
+/// The path by which code imports a file: no extension, and a folder for its index file.
+pub(crate) fn module_path(path: &str) -> &str {
+    let extension = paths::extension(path);
+    let bare = if extension.is_empty() { path } else { &path[..path.len() - extension.len() - 1] };
+    let is_index = matches!(paths::file_name(bare), "__init__" | "mod" | "index");
+    if is_index && !paths::folder(bare).is_empty() { paths::folder(bare) } else { bare }
+}
+
+pub(crate) fn module_name(path: &str) -> &str {
+    paths::file_name(module_path(path))
+}

@@ -1,0 +1,176 @@
+//! The plan: four turns that narrow all files down to a ranked shortlist.
+//!
+//! 1. Count the issue's terms in every file, ask which are copies, and read the commit messages.
+//!    In a very large repository the count takes further turns, and so does a look at a file
+//!    that is only named like a test.
+//! 2. List the files of the commits that are recent or resemble the issue.
+//! 3. Parse the shortlist, and place the terms and the ends of signatures in it.
+//! 4. Look for the shortlist's own names in it.
+//!
+//! Only the first turn is needed. A later one that is refused just leaves its signals at zero.
+
+use codegrep_guest::files::{Grep, Origins};
+use codegrep_guest::history::{Changes, Commit, Commits};
+use codegrep_guest::outline::Definitions;
+use codegrep_guest::terms::Count;
+use codegrep_guest::{Batch, Counts, Failure, Request, paths};
+
+use crate::corpus::Corpus;
+use crate::issue::Issue;
+use crate::parsed::{END_OF_PARAMETERS, Parsed};
+use crate::signals::definitions::Context;
+use crate::signals::past::{Leads, Past};
+use crate::signals::references::Names;
+use crate::signals::{self, Shortlist, named};
+use crate::table::{Table, best_rows};
+use crate::vocabulary::{Vocabulary, is_of_the_issue};
+use crate::weights::{FileModels, Model, Weights, softmax};
+
+const COMMITS: u32 = 8000;
+const MESSAGE_BYTES: u32 = 300;
+/// A commit that touches more files says nothing about any one of them.
+const COMMIT_FILES: u32 = 40;
+const LATER_TURNS: u32 = 3;
+const SHORTLIST: usize = 12;
+const SIGNATURES_PER_FILE: u32 = 3000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Among {
+    /// All files but data.
+    Code,
+    /// Translations and tables, which the weights were not fitted on.
+    Data,
+}
+
+/// Every file, ranked on the signals that need no parsing.
+pub(crate) struct Survey<'a> {
+    issue: &'a Issue,
+    vocabulary: Vocabulary,
+    pointers: Vec<named::Pointer<'a>>,
+    pub(crate) corpus: Corpus,
+    pub(crate) past: Option<Past>,
+    pub(crate) table: Table,
+    pub(crate) models: &'a FileModels,
+    scores: Vec<f32>,
+    /// Some files were not counted.
+    pub(crate) is_cut: bool,
+    pub(crate) among: Among,
+}
+
+impl<'a> Survey<'a> {
+    pub(crate) fn take(
+        request: &Request,
+        among: Among,
+        issue: &'a Issue,
+        weights: &'a Weights,
+    ) -> Result<Self, Failure> {
+        let vocabulary = Vocabulary::of(issue);
+        let globs = &match among {
+            Among::Code => paths::without_data(),
+            Among::Data => paths::edited_data(),
+        };
+        let prepare = |count: &Count| {
+            count.set_globs(globs);
+            vocabulary.add_to(count);
+        };
+        let batch = Batch::new();
+        let count = Count::new(&batch);
+        prepare(&count);
+        let origins = Origins::new(&batch);
+        origins.set_globs(globs);
+        let commits = (among == Among::Code).then(|| Commits::new(&batch, COMMITS));
+        commits.iter().for_each(|commits| commits.set_max_message_bytes(MESSAGE_BYTES));
+        batch.run()?;
+
+        let Counts { files, cut: is_cut } = Counts::finish(count, request, LATER_TURNS, prepare)?;
+        let corpus = Corpus::new(files, &origins.outcome().unwrap_or_default(), issue, &vocabulary);
+        let commits = commits.and_then(|commits| commits.outcome().ok()).unwrap_or_default();
+        let past = look_back(&commits, issue, &vocabulary, &corpus);
+        let pointers = named::pointers(&corpus, issue);
+        let context =
+            Context { issue, vocabulary: &vocabulary, corpus: &corpus, pointers: &pointers };
+        let table = signals::of_all(&context, past.as_ref());
+        let models = weights.files(past.is_some());
+        let scores = models.shortlist.score(&table);
+        Ok(Self { issue, vocabulary, pointers, corpus, past, table, models, scores, is_cut, among })
+    }
+
+    /// The best rows that have anything to do with the issue.
+    pub(crate) fn best(&self, count: usize) -> Vec<usize> {
+        let in_path = self.table.column("path.whole").unwrap_or_default();
+        let related = |row: usize| {
+            in_path[row] > 0.0
+                || self.corpus.files[row].hits.iter().any(|hit| is_of_the_issue(hit.term))
+        };
+        best_rows(&self.scores, count, |row| self.corpus.is_candidate(row) && related(row))
+    }
+
+    pub(crate) fn context(&self) -> Context<'_> {
+        let Self { issue, vocabulary, corpus, pointers, .. } = self;
+        Context { issue, vocabulary, corpus, pointers }
+    }
+
+    pub(crate) fn shortlist(&self, definitions: &Model) -> Shortlist {
+        let rows = self.best(SHORTLIST);
+        let shares = softmax(&rows.iter().map(|&row| self.scores[row]).collect::<Vec<_>>());
+        let files = self.parse(&rows);
+        let find = |names: &Names| {
+            let batch = Batch::new();
+            let count = self.count_in(&batch, &rows);
+            names.add_to(&count);
+            batch.run().and_then(|()| count.outcome()).unwrap_or_default()
+        };
+        let (context, past) = (self.context(), self.past.as_ref());
+        signals::of_shortlist(&context, past, &self.table, files, &shares, definitions, find)
+    }
+
+    fn parse(&self, rows: &[usize]) -> Vec<Parsed> {
+        let batch = Batch::new();
+        let count = self.count_in(&batch, rows);
+        self.vocabulary.add_to(&count);
+        let definitions = Definitions::new(&batch, &self.corpus.paths_of(rows));
+        let grep = Grep::new(&batch, END_OF_PARAMETERS);
+        grep.set_paths(&self.corpus.paths_of(rows));
+        grep.set_max_matches(0);
+        grep.set_max_per_file(SIGNATURES_PER_FILE);
+        grep.set_max_line_bytes(1);
+        let mut found = batch.run().and_then(|()| count.outcome()).unwrap_or_default();
+        let matches = grep.outcome().unwrap_or_default();
+        let mut outlines = definitions.outcome().unwrap_or_default().into_iter();
+        let parsed = rows.iter().map(|&row| {
+            let path = &self.corpus.files[row].path;
+            let file = found.iter_mut().find(|file| file.path == *path);
+            let places = file.map(|file| std::mem::take(&mut file.places)).unwrap_or_default();
+            let lines =
+                matches.iter().filter(|file| file.path == *path).flat_map(|file| &file.lines);
+            let definitions = outlines.next().and_then(Result::ok).unwrap_or_default();
+            Parsed::new(row, definitions, places, lines.map(|line| line.number).collect())
+        });
+        parsed.collect()
+    }
+
+    fn count_in(&self, batch: &Batch, rows: &[usize]) -> Count {
+        let count = Count::new(batch);
+        count.set_paths(&self.corpus.paths_of(rows));
+        count.with_places();
+        count
+    }
+}
+
+fn look_back(
+    commits: &[Commit],
+    issue: &Issue,
+    vocabulary: &Vocabulary,
+    corpus: &Corpus,
+) -> Option<Past> {
+    // A shallow clone's one commit adds every file.
+    if commits.len() < 2 {
+        return None;
+    }
+    let leads = Leads::new(commits, issue, vocabulary);
+    let batch = Batch::new();
+    let changes = Changes::new(&batch, &leads.positions);
+    changes.set_max_paths(COMMIT_FILES);
+    let changes = batch.run().and_then(|()| changes.outcome()).ok()?;
+    Some(Past::new(leads, &changes, corpus))
+}
