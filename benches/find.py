@@ -3,15 +3,22 @@
 import argparse
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-COPIES = 10
+EDITED_FILES = 20
+# Runs that leave work for the background are fewer, and that work may end before the next.
+SLOW_RUNS = 9
+PAUSE_SECONDS = 1.0
 
 
 @dataclass
@@ -40,15 +47,110 @@ def run(command: list[str], cache: Path, given: str = "") -> Cost:
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
-def summary(costs: list[Cost]) -> Cost:
-    """The median time, and the highest peak of memory."""
-    seconds = statistics.median(cost.seconds for cost in costs)
-    return Cost(seconds, max(cost.megabytes for cost in costs))
+@contextmanager
+def mcp_server(command: list[str], cache: Path) -> Iterator[Callable[[str], Cost]]:
+    """Gives a function that times one call of `find_code`."""
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, text=True) as server:
+
+        def send(message: dict[str, object]) -> None:
+            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+
+        def ask(method: str, parameters: dict[str, object]) -> Cost:
+            start = time.perf_counter()
+            send({"id": 1, "method": method, "params": parameters})
+            reply = server.stdout.readline() if server.stdout else ""
+            seconds = time.perf_counter() - start
+            if json.loads(reply).get("result", {"isError": True}).get("isError"):
+                raise SystemExit(reply)
+            return Cost(seconds, 0)
+
+        client = {"name": "bench", "version": "1"}
+        ask(
+            "initialize",
+            {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client},
+        )
+        send({"method": "notifications/initialized"})
+        yield lambda issue: ask("tools/call", {"name": "find_code", "arguments": {"query": issue}})
 
 
-def show(name: str, cost: Cost, peer: Cost) -> None:
-    ratio = cost.seconds / peer.seconds
-    print(f"{name:28} {cost.seconds * 1e3:7.0f} ms {ratio:6.2f} times {cost.megabytes:6.0f} MB")
+def edit(checkout: Path, seed: int) -> None:
+    """Adds a line to some files of the commonest language."""
+    files = sorted(path for path in checkout.rglob("*.*") if ".git" not in path.parts)
+    suffix = statistics.mode(path.suffix for path in files)
+    code = [path for path in files if path.suffix == suffix and path.is_file()]
+    for path in random.Random(seed).sample(code, EDITED_FILES):
+        with path.open("a") as file:
+            file.write(f"\n# edit {seed}\n")
+
+
+@dataclass
+class Bench:
+    codegrep: str
+    rg: str
+    checkout: Path
+    cache: Path
+
+    def find(self, issue: str, *flags: str) -> Cost:
+        command = [self.codegrep, "find", "--issue=-", f"--repo={self.checkout}", *flags]
+        return run(command, self.cache, issue)
+
+    def manage(self, *words: str) -> Cost:
+        return run([self.codegrep, "cache", *words], self.cache)
+
+    def compare(
+        self,
+        name: str,
+        issues: list[str],
+        measure: Callable[[str], Cost],
+        prepare: Callable[[int], object] = lambda _: None,
+    ) -> None:
+        """Prints the median times of the two sides, which take turns, and the highest peak."""
+        scans, costs = [], []
+        for number, issue in enumerate(issues):
+            prepare(number)
+            scans.append(run([self.rg, "-c", "return", str(self.checkout)], self.cache).seconds)
+            costs.append(measure(issue))
+        own, peer = statistics.median(cost.seconds for cost in costs), statistics.median(scans)
+        peak = max(cost.megabytes for cost in costs)
+        print(
+            f"{name:24} {own * 1e3:7.1f} ms, {own / peer:5.2f} of rg's {peer * 1e3:.1f} ms", end=""
+        )
+        print(f", {peak:.0f} MB" if peak else "", flush=True)
+
+    def warm(self, issues: list[str]) -> None:
+        fill = self.manage("warm", f"--repo={self.checkout}")
+        size = sum(path.stat().st_size for path in self.cache.glob("*/index/*/*")) / 1e6
+        print(f"cache warm: {fill.seconds:.1f} s, {fill.megabytes:.0f} MB; index {size:.0f} MB")
+        self.compare("find, warm", issues, self.find)
+        with mcp_server([self.codegrep, "mcp", f"--repo={self.checkout}"], self.cache) as call:
+            call(issues[-1])
+            self.compare("a later MCP call", issues, call)
+
+    def cold(self, issues: list[str]) -> None:
+        def after_edits(number: int) -> None:
+            time.sleep(PAUSE_SECONDS)
+            edit(self.checkout, number)
+
+        def empty(part: str) -> None:
+            shutil.rmtree(self.cache / part, ignore_errors=True)
+
+        def find_and_stop_filling(issue: str, part: str) -> Cost:
+            cost = self.find(issue)
+            # A fill finds its folder gone, and ends.
+            self.cache.rename(self.cache.with_name("aside"))
+            time.sleep(PAUSE_SECONDS)
+            self.cache.with_name("aside").rename(self.cache)
+            empty(part)
+            return cost
+
+        self.compare(f"after {EDITED_FILES} edits", issues[:SLOW_RUNS], self.find, after_edits)
+        time.sleep(PAUSE_SECONDS)
+        self.compare("--no-cache", issues, lambda issue: self.find(issue, "--no-cache"))
+        for name, part in [("nothing indexed", "codegrep/index"), ("nor compiled", "codegrep")]:
+            empty(part)
+            self.compare(name, issues[:SLOW_RUNS], partial(find_and_stop_filling, part=part))
 
 
 def main() -> None:
@@ -57,6 +159,8 @@ def main() -> None:
     parser.add_argument("tasks", type=Path, help="a task file, for its issues")
     parser.add_argument("--only-repo", help="take the issues of this repository")
     parser.add_argument("--issues", type=int, default=40)
+    parser.add_argument("--only-warm", action="store_true", help="which needs no copy of the tree")
+    parser.add_argument("--before", help="an older codegrep, to time as well")
     parser.add_argument("--codegrep", default="target/release/codegrep")
     parser.add_argument("--rg", default=os.environ.get("RG", "rg"))
     arguments = parser.parse_args()
@@ -68,31 +172,17 @@ def main() -> None:
     issues = [task["problem_statement"] for task in tasks[: arguments.issues]]
 
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-
-        def find(root: Path, issue: str) -> Cost:
-            command = [arguments.codegrep, "find", "--issue=-", f"--repo={root}"]
-            return run(command, scratch / "cache", issue)
-
-        def scan() -> Cost:
-            return run([arguments.rg, "-c", "return", str(arguments.checkout)], scratch)
-
-        scan()
-        first = find(arguments.checkout, issues[0])
-        pairs = [(scan(), find(arguments.checkout, issue)) for issue in issues]
-        peer, usual = (summary(list(costs)) for costs in zip(*pairs, strict=True))
-        show("rg -c", peer, peer)
-        show(f"find, {len(issues)} issues", usual, peer)
-        show("find, with an empty cache", first, peer)
-
-        # Neither tree has history, which does not grow with it.
-        for copy in range(COPIES):
-            ignore = shutil.ignore_patterns(".git")
-            shutil.copytree(arguments.checkout, scratch / f"tree/{copy}", True, ignore)
-        pairs = [(find(scratch / "tree/0", one), find(scratch / "tree", one)) for one in issues[:9]]
-        single, many = (summary(list(costs)) for costs in zip(*pairs, strict=True))
-        show("find, one copy", single, single)
-        show(f"find, {COPIES} copies", many, single)
+        scratch, checkout = Path(folder), arguments.checkout
+        if not arguments.only_warm:
+            checkout = shutil.copytree(checkout, scratch / "tree", symlinks=True)
+        bench = Bench(arguments.codegrep, arguments.rg, checkout, scratch / "cache")
+        bench.warm(issues)
+        if not arguments.only_warm:
+            bench.cold(issues)
+        if arguments.before:
+            older = replace(bench, codegrep=arguments.before, cache=scratch / "older")
+            older.compare("before, not compiled", issues[:1], older.find)
+            older.compare("before", issues, older.find)
 
 
 if __name__ == "__main__":

@@ -174,12 +174,12 @@ impl Bench {
         }
         terms.truncate(600);
         let selection = Selection { globs: vec![SOURCE_GLOB.to_owned()], ..Selection::default() };
-        Ok(Terms { terms, selection, with_places: false })
+        Ok(Terms { terms, selection, with_places: false, keep: None })
     }
 
     /// A whole request: nothing is kept from one to the next.
     fn turn(&self, calls: &[Call]) -> Result<Vec<Outcome>> {
-        let repo = Repo::open(&self.checkout, &Limits::default(), &[])?;
+        let repo = Repo::open(&self.checkout, None, &Limits::default(), &[], &Cancel::default())?;
         repo.run(calls, &Cancel::default()).into_iter().map(|result| Ok(result?)).collect()
     }
 

@@ -132,15 +132,17 @@ def main() -> None:
 
     def measure(name: str, size: int) -> Cost:
         with tempfile.TemporaryDirectory() as scratch:
-            command = [arguments.codegrep, *INPUTS[name][1](Path(scratch), size), "--timeout=600"]
+            command = [arguments.codegrep, *INPUTS[name][1](Path(scratch), size)]
+            command += ["--timeout=600", "--no-cache"]
             costs = [run(command, Path(cache)) for _ in range(arguments.rounds)]
         return Cost(min(cost.seconds for cost in costs), min(cost.megabytes for cost in costs))
 
     too_fast = []
     print(f"{'':8}{'size':>9}{'CPU ms':>17}{'ratio':>7}{'net':>6}{'MB':>13}{'ratio':>7}")
     with tempfile.TemporaryDirectory() as cache:
-        # This fills the cache of compiled policies.
-        measure("issue", 1)
+        # This compiles the policy.
+        repository(Path(cache, "repo"), 1)
+        run([arguments.codegrep, "cache", "warm", f"--repo={Path(cache, 'repo')}"], Path(cache))
         for name in arguments.only or INPUTS:
             size = INPUTS[name][0]
             least, usual, large = (measure(name, size) for size in (1, size, TIMES * size))

@@ -1,6 +1,7 @@
 //! The one integration test binary. `tests/run` installs what it needs and runs it.
 
 mod agents;
+mod cache;
 mod compat;
 mod defaults;
 mod downstream;

@@ -2,34 +2,17 @@
 
 #![no_main]
 
-#[path = "../../host/repo/src/deny.rs"]
-mod deny;
-#[path = "../../host/repo/src/filter.rs"]
-mod filter;
-#[path = "../../host/repo/src/linux.rs"]
-mod linux;
 #[path = "../../host/repo/src/names.rs"]
 mod names;
-#[path = "../../host/repo/src/notebook.rs"]
-mod notebook;
-#[path = "../../host/repo/src/opener.rs"]
-mod opener;
-#[path = "../../host/repo/src/root.rs"]
-mod root;
-#[path = "../../host/repo/src/secrets/mod.rs"]
-mod secrets;
 
-use std::fmt::Display;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use codegrep_core::{CallError, CallErrorKind, Limits};
-
-use crate::filter::Filter;
-use crate::opener::Opener;
-use crate::root::Root;
+use codegrep_core::call::{Call, Glob, Outcome, Read};
+use codegrep_core::{Cancel, Limits};
+use codegrep_repo::Repo;
 
 const OPEN: [&str; 4] = ["a", "src/b", "src/é/c", "caf\u{FFFD}E9"];
 const SECRET: [&str; 5] = ["../outside", ".env", ".git/config", "src/id_rsa", "vault/d"];
@@ -42,7 +25,7 @@ const LINKS: [(&str, &str); 6] = [
     ("src/back", "../vault"),
 ];
 
-static ROOT: LazyLock<Root> = LazyLock::new(|| {
+static REPO: LazyLock<Repo> = LazyLock::new(|| {
     let scratch = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/paths");
     let _ = fs::remove_dir_all(&scratch);
     let root = scratch.join("root");
@@ -53,15 +36,16 @@ static ROOT: LazyLock<Root> = LazyLock::new(|| {
         }
     }
     LINKS.iter().for_each(|(link, target)| symlink(target, root.join(link)).unwrap());
-    Root::open(&root, &Limits::default(), &["vault".into()]).unwrap()
+    Repo::open(&root, None, &Limits::default(), &["vault".into()], &Cancel::default()).unwrap()
 });
 
-fn invalid(message: impl Into<String>) -> CallError {
-    CallError::new(CallErrorKind::Invalid, message)
+fn ask(call: Call) -> Option<Outcome> {
+    REPO.run(&[call], &Cancel::default()).remove(0).ok()
 }
 
-fn denied(path: &str, why: impl Display) -> CallError {
-    CallError::new(CallErrorKind::Denied, format!("`{path}` {why}"))
+fn listed(call: Glob) -> Vec<String> {
+    let Some(Outcome::Glob(found)) = ask(Call::Glob(call)) else { return Vec::new() };
+    found.entries.into_iter().map(|entry| entry.path).collect()
 }
 
 libfuzzer_sys::fuzz_target!(|name: &[u8]| {
@@ -69,24 +53,23 @@ libfuzzer_sys::fuzz_target!(|name: &[u8]| {
     assert_eq!(names::on_disk(&path).as_os_str().as_encoded_bytes(), name);
 
     let text = String::from_utf8_lossy(name);
-    for asked in [&path, &text].map(|path| path.replace("ROOT", &ROOT.path().to_string_lossy())) {
-        let Ok(place) = ROOT.resolve(&asked) else { continue };
-        assert_eq!(ROOT.resolve(&place.path).unwrap().path, place.path);
-        if let Ok(real) = ROOT.path().join(names::on_disk(&asked)).canonicalize() {
-            assert_eq!(real, ROOT.path().join(names::on_disk(&place.path)));
+    for asked in [&path, &text].map(|path| path.replace("ROOT", &REPO.root().to_string_lossy())) {
+        let under = listed(Glob { paths: vec![asked.clone()], ..Glob::new("*") });
+        assert!(under.iter().all(|path| OPEN.contains(&path.as_str())));
+
+        let Ok(file) = REPO.relative(&asked) else { continue };
+        assert_eq!(REPO.relative(&file).unwrap(), file);
+        if let Ok(real) = REPO.root().join(names::on_disk(&asked)).canonicalize() {
+            assert_eq!(real, REPO.root().join(names::on_disk(&file)));
         }
-        if place.is_folder {
-            assert!(matches!(place.path.as_str(), "" | "src" | "src/é"));
-        } else {
-            assert_eq!(Opener::new(&ROOT).text(&place.path).ok(), Some("open"));
-        }
+        let read = ask(Call::Read(Read { path: asked, lines: None }));
+        assert!(matches!(read, Some(Outcome::Read(excerpt)) if excerpt.text == "open"));
     }
 
     // Globs are slow to compile, so only text with a wildcard is tried as one.
     if text.contains(['*', '?', '[', '{']) && !text.starts_with('!') {
-        let filter = |globs: &[String]| Filter::new(globs, &ROOT);
-        let Ok(mut chosen) = filter(&[text.to_string()]) else { return };
-        let mut excluded = filter(&[format!("!{text}")]).unwrap();
-        assert!(OPEN.iter().all(|path| !(chosen.passes(path) && excluded.passes(path))));
+        let [chosen, others] =
+            [text.to_string(), format!("!{text}")].map(|it| listed(Glob::new(it)));
+        assert!(chosen.iter().all(|path| OPEN.contains(&path.as_str()) && !others.contains(path)));
     }
 });

@@ -3,10 +3,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use codegrep::Answer;
+use codegrep::{Answer, Engine};
 use codegrep_lab::eval::{Attempt, Evaluation, Results, Row};
 use codegrep_lab::tasks;
-use codegrep_lab::trees::{Source, Worktrees};
+use codegrep_lab::trees::{Clones, Source};
 use serde_json::{Value, json};
 
 use crate::support::{Finished, Folder, codegrep};
@@ -93,12 +93,13 @@ impl Bench {
         &self,
         source: &Path,
         jobs: usize,
-        search: impl Fn(&str, &Path) -> Answer + Sync,
+        search: impl Fn(&str, codegrep::Source) -> Answer + Sync,
     ) -> Vec<Row> {
         let tasks = tasks::load(&[self.work.path().join("tasks.jsonl")]).unwrap();
         let source = Source::new(source).unwrap();
         let evaluation = Evaluation {
-            worktrees: &Worktrees::open(&self.work.path().join("trees"), source).unwrap(),
+            engine: &engine(),
+            clones: &Clones::open(&self.work.path().join("trees"), source).unwrap(),
             jobs: jobs.try_into().unwrap(),
             search: &|issue, root| Attempt { answer: Ok(search(issue, root)), records: Vec::new() },
         };
@@ -107,11 +108,15 @@ impl Bench {
         tasks.iter().map(|task| results.row(task).unwrap().clone()).collect()
     }
 
-    /// The folders that `eval` keeps under `slots` or `clones`.
-    pub(super) fn kept(&self, kind: &str) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.work.path().join("trees/v1").join(kind)).unwrap();
+    /// The clones that `eval` keeps.
+    pub(super) fn kept(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.work.path().join("trees/v1/clones")).unwrap();
         entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
     }
+}
+
+pub(super) fn engine() -> Engine {
+    Engine::builder().cache(None).global_ignore(false).build().unwrap()
 }
 
 /// Every file under a folder, with its content.

@@ -102,6 +102,7 @@ fn terms(word: &str, paths: &[&str]) -> Terms {
         terms: vec![Term { spellings: strings(&[word]), whole: false }],
         selection: Selection { globs: Vec::new(), paths: strings(paths), after: None },
         with_places: true,
+        keep: None,
     }
 }
 

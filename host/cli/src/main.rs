@@ -1,5 +1,6 @@
 //! The `codegrep` command: flags and printing. Each module holds a group of subcommands.
 
+mod cache;
 mod completions;
 mod exit;
 mod find;
@@ -11,6 +12,7 @@ mod model;
 mod policy;
 #[cfg(feature = "serve")]
 mod serve;
+mod source;
 mod tools;
 
 use std::process::ExitCode;
@@ -51,6 +53,9 @@ enum Command {
     Find(find::Command),
     #[command(flatten)]
     Tools(tools::Command),
+    /// Fill, inspect or empty the cache that makes searches fast
+    #[command(subcommand, after_help = cache::EXAMPLES)]
+    Cache(cache::Command),
     #[cfg(feature = "lab")]
     #[command(flatten)]
     Lab(lab::Command),
@@ -78,6 +83,7 @@ fn main() -> ExitCode {
     exit::status(match cli.command {
         Command::Find(command) => command.run(),
         Command::Tools(command) => command.run(),
+        Command::Cache(command) => command.run(),
         #[cfg(feature = "lab")]
         Command::Lab(command) => command.run(),
         #[cfg(feature = "install")]

@@ -1,13 +1,12 @@
 //! `mcp`.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 
-use anyhow::Context;
 use codegrep_mcp::{Local, serve_stdio};
 
 use crate::exit::{Exit, note};
 use crate::find::search::SearchArgs;
+use crate::source::SourceArgs;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -18,9 +17,8 @@ An MCP client starts this command, and talks to it on standard input and output.
 
 #[derive(clap::Args)]
 pub(crate) struct Mcp {
-    /// The folder to search
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    repo: PathBuf,
+    #[command(flatten)]
+    source: SourceArgs,
 
     #[command(flatten, next_help_heading = "Search")]
     search: SearchArgs,
@@ -36,17 +34,17 @@ impl Mcp {
     }
 
     async fn serve(self) -> anyhow::Result<()> {
-        let root = std::path::absolute(&self.repo).context("cannot use --repo")?;
+        let source = self.source.source();
         let search = self.search.resolve().await?;
         // A wrong root or glob should show when the client starts the server, not at the first call.
-        search.engine.open(&root)?;
+        search.engine.open(source.clone())?;
         if io::stdin().is_terminal() {
             note("waiting for an MCP client on standard input; to search, use `codegrep find`");
         }
         let local = Local {
             engine: search.engine.clone(),
             policy: search.policy.clone(),
-            request: Box::new(move |query| search.request(query, &root)),
+            request: Box::new(move |query| search.request(query, source.clone())),
             note: |text| note(text),
         };
         serve_stdio(local).await

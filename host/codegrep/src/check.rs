@@ -20,6 +20,8 @@ const MAX_SYMBOL_BYTES: usize = 256;
 pub(crate) struct Quotes {
     pub(crate) files: Vec<FileLocation>,
     pub(crate) alternatives: Vec<Alternative>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) commit: Option<String>,
     /// What the repository had to leave out of the search.
     pub(crate) warnings: Vec<String>,
 }
@@ -52,7 +54,7 @@ pub(crate) fn check(
         (alternative.path, alternative.score) = (file.path.clone(), file.score);
         alternatives.push(alternative);
     }
-    Ok(Quotes { files, alternatives, warnings: repo.warnings() })
+    Ok(Quotes { files, alternatives, commit: repo.commit(), warnings: repo.warnings() })
 }
 
 struct Checker<'a> {

@@ -4,14 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use codegrep_core::model::{Embedder, LanguageModel};
-use codegrep_core::{Answer, Error, Limits, folders};
-use codegrep_repo::Repo;
+use codegrep_core::{Answer, Cancel, Error, Limits, folders};
 use codegrep_sandbox::Sandbox;
 
+use crate::access::Access;
+use crate::cache::Cache;
 use crate::model::Loaded;
 use crate::run::blocking;
 use crate::tools::Repository;
-use crate::{Policy, Request, live, trace};
+use crate::upkeep::{Chore, Chores, Upkeep};
+use crate::{Policy, Request, Source, live, trace};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const TIMEOUT_WITH_MODEL: Duration = Duration::from_secs(300);
@@ -26,10 +28,11 @@ pub struct Engine(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) sandbox: Sandbox,
-    pub(crate) limits: Limits,
+    /// The folder of compiled policies.
+    pub(crate) compiled: Option<PathBuf>,
+    pub(crate) access: Access,
+    pub(crate) chores: Arc<Chores>,
     pub(crate) timeout: Duration,
-    pub(crate) deny: Vec<String>,
-    pub(crate) global_ignore: bool,
     pub(crate) model: Option<Arc<dyn LanguageModel>>,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
 }
@@ -42,6 +45,8 @@ impl Engine {
             deny: Vec::new(),
             global_ignore: true,
             cache: folders::cache(),
+            cache_bytes: codegrep_repo::Cache::DEFAULT_MAX_BYTES,
+            upkeep: Upkeep::default(),
             model: None,
             embedder: None,
         }
@@ -49,7 +54,7 @@ impl Engine {
 
     /// The limits of each run.
     pub fn limits(&self) -> &Limits {
-        &self.0.limits
+        &self.0.access.limits
     }
 
     /// How long a request may take unless it [says otherwise](Request::timeout).
@@ -58,12 +63,22 @@ impl Engine {
     }
 
     /// A repository's tools, under this engine's limits and denied files. It blocks.
-    pub fn open(&self, root: impl AsRef<Path>) -> Result<Repository, Error> {
-        let mut repo = Repo::open(root.as_ref(), &self.0.limits, &self.0.deny)?;
-        if self.0.global_ignore {
-            repo.use_global_ignore_file();
-        }
-        Ok(Repository(repo))
+    pub fn open(&self, source: impl Into<Source>) -> Result<Repository, Error> {
+        let (access, cancel) = (&self.0.access, &Cancel::default());
+        let local = source.into().fetch(access.cache.as_ref(), &|_| {}, cancel)?;
+        let repo = access.open(&local.folder, local.revision.as_deref(), cancel)?;
+        Ok(Repository { repo, _mirror: local.mirror })
+    }
+
+    /// `None` if the engine keeps nothing from repositories.
+    pub fn cache(&self) -> Option<Cache<'_>> {
+        Some(Cache { engine: self, inner: self.0.access.cache.as_ref()? })
+    }
+
+    /// What [`Upkeep::Deferred`] has left undone. It is for codegrep's command.
+    #[doc(hidden)]
+    pub fn take_chores(&self) -> Vec<Chore> {
+        std::iter::from_fn(|| self.0.chores.next()).collect()
     }
 
     /// Loads the built-in policy of this name, or else the component in this file.
@@ -111,7 +126,7 @@ impl Engine {
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Shared { limits, deny, .. } = &*self.0;
+        let Access { limits, deny, .. } = &self.0.access;
         f.debug_struct("Engine").field("limits", limits).field("deny", deny).finish_non_exhaustive()
     }
 }
@@ -125,6 +140,8 @@ pub struct EngineBuilder {
     deny: Vec<String>,
     global_ignore: bool,
     cache: Option<PathBuf>,
+    cache_bytes: u64,
+    upkeep: Upkeep,
     model: Option<Arc<dyn LanguageModel>>,
     embedder: Option<Arc<dyn Embedder>>,
 }
@@ -151,9 +168,24 @@ impl EngineBuilder {
         self
     }
 
-    /// Keeps compiled policies under this folder, or with `None`, compiles at every load.
+    /// Keeps compiled policies, mirrors and what was derived from repositories under this folder,
+    /// or with `None`, keeps nothing. Give each tenant a folder of its own.
     pub fn cache(mut self, folder: Option<PathBuf>) -> Self {
         self.cache = folder;
+        self
+    }
+
+    /// The most that is kept from repositories: 4 GiB unless set, and as much again of mirrors. With
+    /// 0, only compiled policies are kept.
+    pub fn cache_bytes(mut self, bytes: u64) -> Self {
+        self.cache_bytes = bytes;
+        self
+    }
+
+    /// It is for codegrep's command, and no part of the stable interface.
+    #[doc(hidden)]
+    pub fn upkeep(mut self, upkeep: Upkeep) -> Self {
+        self.upkeep = upkeep;
         self
     }
 
@@ -178,7 +210,16 @@ impl EngineBuilder {
 
     /// Fails only if this machine cannot run the sandbox.
     pub fn build(self) -> Result<Engine, Error> {
-        let Self { limits: edits, deny, global_ignore, cache, model, embedder } = self;
+        let Self {
+            limits: edits,
+            deny,
+            global_ignore,
+            cache,
+            cache_bytes,
+            upkeep,
+            model,
+            embedder,
+        } = self;
         let mut limits = Limits::default();
         if model.is_some() {
             limits.turns = TURNS_WITH_MODEL;
@@ -189,16 +230,13 @@ impl EngineBuilder {
         }
         let timeout =
             if model.is_some() || embedder.is_some() { TIMEOUT_WITH_MODEL } else { TIMEOUT };
-        let sandbox = Sandbox::new(cache.map(|folder| folder.join("compiled")))?;
-        Ok(Engine(Arc::new(Shared {
-            sandbox,
-            limits,
-            timeout,
-            deny,
-            global_ignore,
-            model,
-            embedder,
-        })))
+        let compiled = cache.as_ref().map(|folder| folder.join("compiled"));
+        let sandbox = Sandbox::new(compiled.clone())?;
+        let cache = cache.filter(|_| cache_bytes > 0).and_then(|it| std::path::absolute(it).ok());
+        let cache = cache.map(|folder| codegrep_repo::Cache { folder, max_bytes: cache_bytes });
+        let access = Access { limits, deny, hidden: Vec::new(), global_ignore, cache };
+        let chores = Chores::new(upkeep);
+        Ok(Engine(Arc::new(Shared { sandbox, compiled, access, chores, timeout, model, embedder })))
     }
 }
 

@@ -25,8 +25,11 @@
 //! Engines and policies are cheap to clone, and serve any number of requests at once. The futures
 //! need a Tokio runtime with timers. Dropping one cancels its work. [`model`] has the back ends for
 //! policies that need a model, [`render`] writes an answer for a person or an agent, and [`tools`]
-//! searches with no policy.
+//! searches with no policy. A [`Source`] may be a commit or a URL too, and the [`cache`] makes later
+//! searches faster by itself.
 
+mod access;
+pub mod cache;
 mod check;
 mod engine;
 mod live;
@@ -36,10 +39,12 @@ mod query;
 pub mod render;
 mod request;
 mod run;
+mod source;
 #[doc(hidden)]
 pub mod support;
 pub mod tools;
 mod trace;
+mod upkeep;
 mod window;
 
 pub use codegrep_core::{
@@ -49,6 +54,7 @@ pub use codegrep_core::{
 pub use engine::{Engine, EngineBuilder};
 pub use policy::Policy;
 pub use request::{Event, Request};
+pub use source::Source;
 
 // The manual's code is compiled with the other examples.
 #[cfg(all(doctest, feature = "onnx"))]

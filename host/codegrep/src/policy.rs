@@ -7,15 +7,64 @@ use codegrep_core::{Capability, Error, ErrorKind, PolicyId};
 use codegrep_sandbox::{Component, Sandbox};
 
 use crate::engine::Shared;
+use crate::upkeep::{Chore, Upkeep};
 
-static BUILT_IN: &[(&str, &[u8])] = &[
-    ("rank", include_bytes!("../policies/rank.wasm")),
-    ("bm25", include_bytes!("../policies/bm25.wasm")),
-    ("cascade", include_bytes!("../policies/cascade.wasm")),
-    ("codegrep", include_bytes!("../policies/codegrep.wasm")),
-    ("codescout", include_bytes!("../policies/codescout.wasm")),
-    ("dense", include_bytes!("../policies/dense.wasm")),
-];
+/// A policy that comes with codegrep, as `build.rs` has packed it.
+pub(crate) struct BuiltIn {
+    name: &'static str,
+    pub(crate) digest: &'static str,
+    packed: &'static [u8],
+}
+
+macro_rules! built_in {
+    ($($name:literal),*) => {
+        &[$(BuiltIn {
+            name: $name,
+            digest: include_str!(concat!(env!("OUT_DIR"), "/", $name, ".digest")),
+            packed: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".packed")),
+        }),*]
+    };
+}
+
+/// The first is the default.
+static BUILT_IN: &[BuiltIn] =
+    built_in!["rank", "bm25", "cascade", "codegrep", "codescout", "dense"];
+
+impl BuiltIn {
+    pub(crate) fn named(name: &Path) -> Option<&'static Self> {
+        BUILT_IN.iter().find(|policy| name.as_os_str() == policy.name)
+    }
+
+    pub(crate) fn unpack(&self) -> Vec<u8> {
+        miniz_oxide::inflate::decompress_to_vec(self.packed).expect("the build packed it")
+    }
+
+    fn load(&self, engine: &Shared) -> Result<Policy, Error> {
+        let name = self.name.to_owned();
+        match engine
+            .sandbox
+            .load_cached(self.digest)
+            .ok()
+            .flatten()
+            .or_else(|| self.hastily(engine))
+        {
+            Some(component) => Ok(Policy::new(name, component, None)),
+            None => Policy::compile(engine, name, &self.unpack(), None),
+        }
+    }
+
+    /// One search with the default policy ends long before a good compilation would.
+    fn hastily(&self, engine: &Shared) -> Option<Component> {
+        if engine.chores.upkeep != Upkeep::Deferred || self.name != BUILT_IN[0].name {
+            return None;
+        }
+        if let Some(compiled) = &engine.compiled {
+            engine.chores.add(compiled, Chore::optimise(self.name, compiled));
+        }
+        let sandbox = Sandbox::hasty(engine.compiled.clone()).ok()?;
+        sandbox.load_cached(self.digest).ok()?.or_else(|| sandbox.load(&self.unpack()).ok())
+    }
+}
 
 /// A compiled policy that fits the interface.
 #[derive(Clone)]
@@ -29,7 +78,7 @@ pub struct Policy {
 impl Policy {
     /// The names that [`Engine::load`](crate::Engine::load) knows.
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-        BUILT_IN.iter().map(|(name, _)| *name)
+        BUILT_IN.iter().map(|policy| policy.name)
     }
 
     /// The name and digest that its answers carry.
@@ -49,10 +98,10 @@ impl Policy {
     }
 
     pub(crate) fn open(engine: &Shared, source: &Path) -> Result<Self, Error> {
-        if let Some((name, wasm)) = BUILT_IN.iter().find(|(name, _)| source.as_os_str() == *name) {
-            return Self::compile(engine, (*name).to_owned(), wasm, None);
+        if let Some(built_in) = BuiltIn::named(source) {
+            return built_in.load(engine);
         }
-        let wasm = read(source, engine.limits.component_bytes).map_err(|error| {
+        let wasm = read(source, engine.access.limits.component_bytes).map_err(|error| {
             let looks_like_a_name = source.extension().is_none() && source.iter().count() <= 1;
             let source = source.display();
             let message = if looks_like_a_name {
@@ -88,7 +137,9 @@ impl Policy {
         name: String,
         wasm: &[u8],
     ) -> Result<Option<Self>, Error> {
-        let component = within_limit(engine, name.as_ref(), wasm, Sandbox::load_cached)?;
+        let component = within_limit(engine, name.as_ref(), wasm, |sandbox, wasm| {
+            sandbox.load_cached(&codegrep_core::digest(wasm))
+        })?;
         Ok(component.map(|component| Self::new(name, component, None)))
     }
 
@@ -110,7 +161,7 @@ fn within_limit<T>(
         let source = source.display();
         Error::new(ErrorKind::Policy, format!("cannot load the policy {source}: {cause}"))
     };
-    let limit = engine.limits.component_bytes;
+    let limit = engine.access.limits.component_bytes;
     if wasm.len() > limit {
         return Err(refused(&format!("it is over {limit} bytes (limit component_bytes)")));
     }

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use codegrep_core::Capability;
 
+use crate::Source;
+
 /// One question about one repository.
 #[derive(Clone)]
 #[must_use]
 pub struct Request {
     pub(crate) query: Vec<u8>,
-    pub(crate) root: PathBuf,
+    pub(crate) source: Source,
     pub(crate) settings: BTreeMap<String, String>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) grants: BTreeSet<Capability>,
@@ -24,10 +26,13 @@ pub struct Request {
 
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
-/// What a run reports as it goes. Any text is the policy's own, and is not checked.
+/// What a run reports as it goes. Any text is the policy's or Git's own, and is not checked.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
+    /// Git is fetching a [URL](Source::url), and says this about it. The timeout starts afterwards.
+    #[non_exhaustive]
+    Fetching { progress: String },
     /// A batch of this many calls starts on the repository.
     #[non_exhaustive]
     Searching { calls: usize },
@@ -53,10 +58,10 @@ impl Request {
     ///
     /// The query may be an issue just as it was saved: UTF-8 or marked UTF-16, with any line endings,
     /// colour codes or a template's comments, or the JSON of `gh issue view --json title,body`.
-    pub fn new(query: impl AsRef<[u8]>, root: impl Into<PathBuf>) -> Self {
+    pub fn new(query: impl AsRef<[u8]>, root: impl Into<Source>) -> Self {
         Self {
             query: query.as_ref().to_vec(),
-            root: root.into(),
+            source: root.into(),
             settings: BTreeMap::new(),
             timeout: None,
             grants: Capability::ALL.iter().copied().collect(),
@@ -122,7 +127,7 @@ impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Request")
             .field("query", &String::from_utf8_lossy(&self.query))
-            .field("root", &self.root)
+            .field("source", &self.source)
             .finish_non_exhaustive()
     }
 }

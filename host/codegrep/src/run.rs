@@ -40,6 +40,7 @@ pub(crate) fn answer(policy: &Policy, draft: &Draft, quotes: Quotes, tally: Tall
     answer.stopped = draft.stopped;
     answer.files = quotes.files;
     answer.alternatives = quotes.alternatives;
+    answer.commit = quotes.commit;
     answer.policy = policy.id().clone();
     answer.usage = tally.usage;
     answer.warnings = [tally.warnings, quotes.warnings].concat();

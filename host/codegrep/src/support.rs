@@ -8,6 +8,13 @@ pub use codegrep_install as install;
 #[cfg(feature = "onnx")]
 pub use codegrep_local as local;
 
+pub use crate::upkeep::{Chore, Upkeep};
+
+/// Whether a command line means a URL by this, and not a folder.
+pub fn is_url(text: &str) -> bool {
+    codegrep_repo::Mirror::is_url(text)
+}
+
 /// The usual soft limit of 1,024 is less than a server's connections alone may take.
 pub fn allow_more_open_files() {
     #[cfg(unix)]

@@ -8,17 +8,20 @@ pub use codegrep_core::call::{
     Matches, Read,
 };
 use codegrep_core::{CallError, Cancel};
-use codegrep_repo::Repo;
+use codegrep_repo::{Extent, Mirror, Repo};
 
 /// One view of a repository, from [`Engine::open`](crate::Engine::open). It lists the files once,
 /// so open a new one to see new files. Its calls block.
 #[derive(Debug)]
-pub struct Repository(pub(crate) Repo);
+pub struct Repository {
+    pub(crate) repo: Repo,
+    pub(crate) _mirror: Option<Mirror>,
+}
 
 /// Runs one call, and takes the outcome of the same name.
 macro_rules! ask {
     ($repository:expr, $kind:ident, $call:expr) => {
-        match $repository.0.run(&[Call::$kind($call)], &Cancel::default()).remove(0)? {
+        match $repository.repo.run(&[Call::$kind($call)], &Cancel::default()).remove(0)? {
             Outcome::$kind(outcome) => Ok(outcome),
             _ => unreachable!("a call has the outcome of its own name"),
         }
@@ -28,7 +31,12 @@ macro_rules! ask {
 impl Repository {
     /// The root as an absolute path with no links.
     pub fn root(&self) -> &Path {
-        self.0.root()
+        self.repo.root()
+    }
+
+    /// The id of the commit that it shows, unless it shows a folder's own files.
+    pub fn commit(&self) -> Option<String> {
+        self.repo.commit()
     }
 
     pub fn grep(&self, call: Grep) -> Result<Matches, CallError> {
@@ -55,11 +63,23 @@ impl Repository {
     /// One turn of any calls. It is for codegrep's tests, and no part of the stable interface.
     #[doc(hidden)]
     pub fn run(&self, calls: &[Call], cancel: &Cancel) -> Vec<CallResult> {
-        self.0.run(calls, cancel)
+        self.repo.run(calls, cancel)
+    }
+
+    /// Whether its commit has a path, be it denied or not. It is for codegrep's lab.
+    #[doc(hidden)]
+    pub fn is_committed(&self, path: &str) -> bool {
+        self.repo.is_committed(path)
+    }
+
+    /// Caches what the calls so far have had to work out. It is for codegrep's lab.
+    #[doc(hidden)]
+    pub fn keep_missed(&self) {
+        let _ = self.repo.fill(Extent::Missed, &|_| {}, &Cancel::default());
     }
 
     /// What the calls so far have had to leave out.
     pub fn warnings(&self) -> Vec<String> {
-        self.0.warnings()
+        self.repo.warnings()
     }
 }

@@ -7,7 +7,6 @@ use crate::call::Lines;
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Answer {
-    /// `found` is sure enough to act on. `uncertain` is a guess that may well be wrong.
     #[cfg_attr(feature = "schema", schema(inline))]
     pub status: Status,
     /// The policy's estimate, from 0 to 1, that the first file is right.
@@ -21,6 +20,9 @@ pub struct Answer {
     /// The runners-up, best first.
     #[cfg_attr(feature = "schema", schema(inline))]
     pub alternatives: Vec<Alternative>,
+    /// The id of the commit that was searched, if one was and not a folder's own files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     #[cfg_attr(feature = "schema", schema(inline))]
     pub policy: PolicyId,
     #[cfg_attr(feature = "schema", schema(inline))]
@@ -30,6 +32,7 @@ pub struct Answer {
     pub warnings: Vec<String>,
 }
 
+/// `found` is sure enough to act on. `uncertain` is a guess that may well be wrong.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]

@@ -202,6 +202,17 @@ pub struct Terms {
     pub terms: Vec<Term>,
     pub selection: Selection,
     pub with_places: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keep: Option<Keep>,
+}
+
+/// Which files to return, if there are more than `files`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Keep {
+    pub files: u32,
+    /// By term.
+    pub weights: Vec<f32>,
+    pub names: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -215,6 +226,9 @@ pub struct TermCounts {
     pub files: Vec<FileTerms>,
     pub cut: bool,
     pub skipped: u32,
+    /// By file. Empty if each stands for itself alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stands_for: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -62,11 +62,6 @@ impl Git {
         self
     }
 
-    pub(crate) fn in_worktree(mut self, root: &Path) -> Self {
-        self.command.env("GIT_WORK_TREE", root).current_dir(root);
-        self
-    }
-
     /// Shares a lock with Git. If this process is killed, Git goes on writing, and must keep others
     /// out until it is done.
     pub(crate) fn holding(mut self, lock: &File) -> Result<Self> {
@@ -74,14 +69,9 @@ impl Git {
         Ok(self)
     }
 
-    /// What Git printed, whether or not it succeeded.
-    pub(crate) fn output(mut self) -> Result<Output> {
-        self.spawn()?.wait_with_output().map_err(cannot_run)
-    }
-
-    pub(crate) fn run(self) -> Result<String> {
-        let subcommand = self.subcommand;
-        let stdout = succeeded(subcommand, self.output()?)?;
+    pub(crate) fn run(mut self) -> Result<String> {
+        let output = self.spawn()?.wait_with_output().map_err(cannot_run)?;
+        let stdout = succeeded(self.subcommand, output)?;
         Ok(String::from_utf8_lossy(&stdout).into_owned())
     }
 
@@ -102,7 +92,7 @@ impl Git {
     }
 }
 
-pub(crate) fn failure(subcommand: &str, output: &Output) -> Error {
+fn failure(subcommand: &str, output: &Output) -> Error {
     let stderr = String::from_utf8_lossy(&output.stderr);
     let said = stderr.lines().take(3).collect::<Vec<_>>().join("; ");
     repository_error(format!("git {subcommand} failed ({}): {said}", output.status))

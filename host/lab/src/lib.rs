@@ -1,7 +1,7 @@
 //! Measuring policies on real fixes. Internal: use `codegrep eval` and `codegrep tasks`.
 //!
 //! A [`tasks::Task`] is an issue, the commit before its fix, and the places that the fix changed.
-//! [`trees::Worktrees`] checks such commits out. An [`eval::Evaluation`] runs a search on each,
+//! [`trees::Clones`] hold such commits. An [`eval::Evaluation`] runs a search on each,
 //! appends the scores to [`eval::Results`], and an [`eval::Report`] sums them up. A
 //! [`rollout::Rollout`] plays each several times instead, for training.
 //!

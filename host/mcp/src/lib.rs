@@ -56,6 +56,7 @@ impl Progress {
     /// A policy's own events are not passed on, since a client may show them to its model.
     pub fn note(&self, event: &Event) {
         self.0.send_replace(match event {
+            Event::Fetching { .. } => "fetching the repository",
             Event::Searching { .. } => "searching the repository",
             Event::Generating { .. } => "waiting for the model",
             Event::Embedding { .. } => "embedding code",

@@ -1,5 +1,6 @@
 //! The files that no call may reach.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::path::Path;
 
@@ -18,7 +19,7 @@ pub(crate) struct Deny {
     /// In the [`plain`] form, like the paths that they are matched with.
     operator_globs: Gitignore,
     /// Files and folders, by their exact paths.
-    pub(crate) hidden: Vec<String>,
+    hidden: Vec<String>,
 }
 
 impl Deny {
@@ -55,14 +56,37 @@ impl Deny {
         let plain = plain(path);
         VERSION_CONTROL.contains(&paths::file_name(&plain))
             || is_named_as_credentials(&plain, is_folder)
-            || self.hidden.iter().any(|hidden| self::plain(hidden) == plain)
-            || self.operator_globs.matched(&plain, is_folder).is_ignore()
+            || self.is_requested(&plain, is_folder)
+    }
+
+    /// Like [`Deny::covers`], for what is denied beyond the built-in rules.
+    pub(crate) fn covers_on_request(&self, path: &str, is_folder: bool) -> bool {
+        self.has_requests() && self.is_requested(&plain(path), is_folder)
+    }
+
+    pub(crate) fn has_requests(&self) -> bool {
+        !self.hidden.is_empty() || !self.operator_globs.is_empty()
+    }
+
+    pub(crate) fn hide(&mut self, path: &str) {
+        self.hidden.push(plain(path).into_owned());
+    }
+
+    fn is_requested(&self, plain: &str, is_folder: bool) -> bool {
+        self.hidden.iter().any(|hidden| hidden == plain)
+            || self.operator_globs.matched(plain, is_folder).is_ignore()
     }
 }
 
 /// Some file systems open a name in any case and composition.
-fn plain(path: &str) -> String {
-    if path.is_ascii() { path.to_ascii_lowercase() } else { path.to_lowercase().nfc().collect() }
+fn plain(path: &str) -> Cow<'_, str> {
+    if !path.is_ascii() {
+        path.to_lowercase().nfc().collect()
+    } else if path.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        path.to_ascii_lowercase().into()
+    } else {
+        path.into()
+    }
 }
 
 /// Every glob that a person may have meant by `typed`. All are denied, since a file that is kept

@@ -14,6 +14,7 @@ const MAX_BRACES: usize = 64;
 const PATTERNS_PER_CALL: usize = 16;
 
 /// The globs of one call.
+#[derive(Clone)]
 pub(crate) struct Filter {
     globs: Override,
     /// The folder of the last file, and whether it is excluded.

@@ -12,6 +12,7 @@ use crate::opener::read_start;
 /// Enough for a pointer to a path, or for a submodule's configuration.
 const SMALL_FILE_BYTES: usize = 256 << 10;
 
+#[derive(Clone)]
 pub(crate) struct GitFolders {
     /// Holds this work tree's `HEAD`.
     pub(crate) own: PathBuf,
@@ -48,11 +49,27 @@ impl GitFolders {
         Err(io::Error::new(io::ErrorKind::PermissionDenied, message))
     }
 
+    /// The repository that `folder` is or lies in, and the names that lead from its top to there.
+    pub(crate) fn around(folder: &Path) -> io::Result<(Self, Vec<Vec<u8>>)> {
+        let has_dot_git = |top: &Path| top.join(".git").symlink_metadata().is_ok();
+        if is_bare(folder) && !has_dot_git(folder) {
+            return Ok((Self { own: folder.to_owned(), common: folder.to_owned() }, Vec::new()));
+        }
+        let top = folder.ancestors().find(|top| has_dot_git(top));
+        let top = top.ok_or_else(|| io::Error::other("it is not in a Git repository"))?;
+        let names = folder.iter().skip(top.iter().count());
+        Ok((Self::of(top)?, names.map(|name| name.as_encoded_bytes().to_vec()).collect()))
+    }
+
     pub(crate) fn hash(&self) -> gix_hash::Kind {
         let format = setting(&self.common, "config", "extensions.objectFormat");
         let is_wide = format.is_some_and(|format| format.eq_ignore_ascii_case(b"sha256"));
         if is_wide { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 }
     }
+}
+
+pub(crate) fn is_bare(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir() && folder.join("refs").is_dir()
 }
 
 pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {

@@ -3,21 +3,27 @@
 //! A [`Repo`] serves one request, and [`Repo::run`] answers one turn of its calls. Every file is
 //! opened from a handle on the root, so nothing outside it and no denied file can be reached.
 //! A turn's greps and term counts share one scan, which reads each file once; its other calls run
-//! beside that scan.
+//! beside that scan. The files are a folder's or a commit's, and a [`Cache`] spares reading them.
 
+mod cache;
+mod commit;
 mod deny;
 mod filter;
+mod git_command;
 mod git_folders;
 mod git_formats;
 mod glob;
 mod grep;
+mod head;
 mod history;
 mod ignore_file;
 #[cfg(target_os = "linux")]
 mod linux;
 mod long_lines;
+mod mirror;
 mod names;
 mod notebook;
+mod objects;
 mod opener;
 mod origins;
 mod outline;
@@ -33,14 +39,19 @@ mod terms;
 mod tracked;
 mod walk;
 
-use std::fmt;
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fmt, io};
 
 use codegrep_core::call::{Call, CallResult, Outcome};
 use codegrep_core::{CallError, CallErrorKind, Cancel, Error, Limits};
 
+use crate::cache::Recall;
+use crate::cache::fill::Fill;
+pub use crate::cache::{Cache, Occupancy, Progress};
 use crate::grep::GrepSearch;
 use crate::history::History;
+pub use crate::mirror::Mirror;
 use crate::origins::OriginSearch;
 use crate::root::Root;
 use crate::scan::Scan;
@@ -57,12 +68,80 @@ pub struct Repo {
     history: History,
 }
 
+/// How much a fill does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    /// All of the root, unless another fill is at it.
+    Spare,
+    /// All of the root, after any other fill, and with a check of what is stored.
+    Checked,
+    /// What the calls so far have missed.
+    Missed,
+}
+
 impl Repo {
-    /// Opens the folder at `root`. `deny` holds globs to refuse besides the built-in ones.
-    pub fn open(root: &Path, limits: &Limits, deny: &[String]) -> Result<Repo, Error> {
-        let root = Root::open(root, limits, deny)?;
-        let (files, outlines, history) = Default::default();
+    /// Opens the folder at `root`, or a commit of its repository. `deny` holds globs to refuse
+    /// besides the built-in ones.
+    pub fn open(
+        root: &Path,
+        revision: Option<&str>,
+        limits: &Limits,
+        deny: &[String],
+        cancel: &Cancel,
+    ) -> Result<Repo, Error> {
+        let root = Root::open(root, revision, limits, deny, cancel)?;
+        let (files, outlines, history): (Files, _, _) = Default::default();
+        files.warn(root.commit().iter().flat_map(|commit| commit.warnings.clone()));
         Ok(Repo { root, files, outlines, history })
+    }
+
+    pub fn use_cache(&mut self, cache: Cache) {
+        self.files.recall = Some(Recall::new(cache, &self.root));
+    }
+
+    /// Whether the calls so far did enough work that the cache could have saved.
+    pub fn is_fill_due(&self) -> bool {
+        let is_due = |recall: &Recall| recall.is_fill_due(&self.root, self.history.missed_micros());
+        self.files.recall.as_ref().is_some_and(is_due)
+    }
+
+    /// Adds to the cache. It blocks.
+    pub fn fill(
+        &self,
+        extent: Extent,
+        report: &(dyn Fn(Progress) + Sync),
+        cancel: &Cancel,
+    ) -> io::Result<()> {
+        let Some(recall) = &self.files.recall else { return Ok(()) };
+        if extent == Extent::Missed && !recall.has_missed() && self.history.missed_micros() == 0 {
+            return Ok(());
+        }
+        let started = Fill::start(&self.root, recall, extent != Extent::Spare, report, cancel)?;
+        let Some(mut fill) = started else { return Ok(()) };
+        match extent {
+            Extent::Missed => return fill.what_was_missed(&self.history),
+            Extent::Checked => fill.check(),
+            Extent::Spare => {}
+        }
+        fill.everything(&self.history)
+    }
+
+    /// How many files a search would not have to read, and how many there are.
+    pub fn count_cached(&self) -> Result<(usize, usize), CallError> {
+        let (root, cancel) = (&self.root, &Cancel::default());
+        let files = &self.files.listing(root, cancel)?.files;
+        let unknown = self.files.recall.as_ref().map(|it| it.sort_out(root, files, cancel).1.len());
+        Ok((unknown.map_or(0, |unknown| files.len() - unknown), files.len()))
+    }
+
+    /// Whether a commit has this path, be it denied or not.
+    pub fn is_committed(&self, path: &str) -> bool {
+        self.root.commit().is_some_and(|commit| commit.look(path).is_ok())
+    }
+
+    /// The id of the commit that is searched, unless a folder is.
+    pub fn commit(&self) -> Option<String> {
+        self.root.commit().map(|commit| commit.id.to_string())
     }
 
     /// Denies this file or folder too, if it lies under the root.
@@ -128,10 +207,11 @@ impl Repo {
         call: &'a Call,
         position: usize,
         scan: &mut Scan<'a>,
-        cancel: &Cancel,
+        cancel: &'a Cancel,
     ) -> Result<Option<Outcome>, CallError> {
         unless_cancelled(cancel)?;
         let Repo { root, files, outlines, history } = self;
+        let cache = files.recall.as_ref().map(|recall| &recall.cache);
         Ok(Some(match call {
             Call::Grep(call) => {
                 scan.add(position, &call.selection, GrepSearch::new(call, files, root.limits())?)?;
@@ -155,8 +235,8 @@ impl Repo {
             Call::Outline(call) => {
                 Outcome::Outline(outline::run(root, files, outlines, call, cancel))
             }
-            Call::Commits(call) => Outcome::Commits(history.commits(root, call, cancel)?),
-            Call::Changes(call) => Outcome::Changes(history.changes(root, call, cancel)?),
+            Call::Commits(call) => Outcome::Commits(history.commits(root, cache, call, cancel)?),
+            Call::Changes(call) => Outcome::Changes(history.changes(root, cache, call, cancel)?),
         }))
     }
 }
@@ -177,6 +257,10 @@ fn unless_cancelled(cancel: &Cancel) -> Result<(), CallError> {
         return Err(CallError::new(CallErrorKind::Other, "the call was cancelled"));
     }
     Ok(())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn invalid(message: impl Into<String>) -> CallError {

@@ -9,6 +9,7 @@ use cap_std::fs::{Dir, File, OpenOptions};
 use codegrep_core::{CallError, text};
 use memchr::{memchr, memchr_iter};
 
+use crate::objects::Objects;
 use crate::root::{Root, io_error};
 use crate::secrets::files::holds_only_credentials;
 use crate::{denied, names, notebook, secrets};
@@ -54,33 +55,23 @@ pub(crate) struct Opener<'a> {
     root: &'a Root,
     /// Each lies in the one before.
     open_folders: Vec<(String, Dir)>,
+    /// For a commit.
+    objects: Option<Objects>,
     bytes: Vec<u8>,
     converted: String,
 }
 
 impl<'a> Opener<'a> {
     pub(crate) fn new(root: &'a Root) -> Self {
-        Self { root, open_folders: Vec::new(), bytes: Vec::new(), converted: String::new() }
+        let objects = root.commit().map(|commit| commit.store.objects());
+        let (open_folders, bytes, converted) = Default::default();
+        Self { root, open_folders, objects, bytes, converted }
     }
 
-    /// The file as every call sees it: UTF-8 with `\n` line endings however it is stored, and with
-    /// its secrets masked.
+    /// See [`text_of`].
     pub(crate) fn text(&mut self, path: &str) -> Result<&str, Refusal> {
-        let length = self.load(path)?;
-        let mut text = text::decode(&self.bytes[..length]);
-        if memchr(b'\r', text.as_bytes()).is_some() {
-            text = text.replace("\r\n", "\n").into();
-        }
-        if holds_only_credentials(path, &text) {
-            return Err(Refusal::Credentials);
-        }
-        if let Some(source) = path.ends_with(".ipynb").then(|| notebook::source(&text)).flatten() {
-            text = source.into();
-        }
-        if let Cow::Owned(masked) = secrets::mask_file(path, &text) {
-            text = masked.into();
-        }
-        Ok(match text {
+        let length = self.load(path, true)?;
+        Ok(match text_of(path, &self.bytes[..length])? {
             Cow::Borrowed(text) => text,
             Cow::Owned(text) => {
                 self.converted = text;
@@ -89,14 +80,31 @@ impl<'a> Opener<'a> {
         })
     }
 
+    /// A file as it is stored, secrets and all.
+    pub(crate) fn bytes(&mut self, path: &str) -> Result<&[u8], Refusal> {
+        let length = self.load(path, false)?;
+        Ok(&self.bytes[..length])
+    }
+
+    /// Like [`Opener::bytes`], whatever its size.
+    pub(crate) fn stream(mut self, path: &str) -> io::Result<Box<dyn Read>> {
+        match self.load_blob(path) {
+            Some(loaded) => loaded.map(|_| Box::new(io::Cursor::new(self.bytes)) as _),
+            None => Ok(Box::new(self.open(path)?.0)),
+        }
+    }
+
     /// The size of a regular file.
     pub(crate) fn size(&mut self, path: &str) -> Option<u64> {
+        if let Some((commit, objects)) = self.root.commit().zip(self.objects.as_ref()) {
+            return objects.size(commit.blob(path)?).ok();
+        }
         let (folder, name) = names::split(path);
         let metadata = self.folder(folder).ok()?.symlink_metadata(names::on_disk(name)).ok()?;
         metadata.is_file().then(|| metadata.len())
     }
 
-    pub(crate) fn open(&mut self, path: &str) -> io::Result<(File, u64)> {
+    fn open(&mut self, path: &str) -> io::Result<(File, u64)> {
         #[cfg(target_os = "linux")]
         if let Some(file) = crate::linux::open_file(self.root.handle(), &names::on_disk(path)) {
             return with_size(file);
@@ -106,9 +114,18 @@ impl<'a> Opener<'a> {
     }
 
     /// Reads a file into the start of `self.bytes`, and returns its length.
-    fn load(&mut self, path: &str) -> Result<usize, Refusal> {
-        let (mut file, size) = self.open(path)?;
+    fn load(&mut self, path: &str, only_text: bool) -> Result<usize, Refusal> {
         let limit = self.root.limits().file_bytes;
+        match self.load_blob(path) {
+            None => {}
+            Some(Ok(length)) if length <= limit => return Ok(length),
+            Some(Ok(_)) if is_binary(&self.bytes) => return Err(Refusal::Binary),
+            Some(Err(error)) if self.size(path).is_none_or(|size| size <= limit as u64) => {
+                return Err(error.into());
+            }
+            Some(_) => return Err(Refusal::TooLarge { limit }),
+        }
+        let (mut file, size) = self.open(path)?;
         let fits = usize::try_from(size).ok().filter(|&size| size <= limit);
         // The head of a large file is read too: a large binary file is no gap in a search.
         let size = fits.unwrap_or(HEAD_BYTES);
@@ -116,11 +133,20 @@ impl<'a> Opener<'a> {
             self.bytes.resize(size, 0);
         }
         let head_length = fill(&mut file, &mut self.bytes[..size.min(HEAD_BYTES)])?;
-        if is_binary(&self.bytes[..head_length]) {
+        // Only this spares the reading of the rest; a small file is judged with its text.
+        let has_more = fits.is_none() || (only_text && size > HEAD_BYTES);
+        if has_more && is_binary(&self.bytes[..head_length]) {
             return Err(Refusal::Binary);
         }
         fits.ok_or(Refusal::TooLarge { limit })?;
         Ok(head_length + fill(&mut file, &mut self.bytes[head_length..size])?)
+    }
+
+    /// `None` unless a commit is searched.
+    fn load_blob(&mut self, path: &str) -> Option<io::Result<usize>> {
+        let (commit, objects) = self.root.commit().zip(self.objects.as_ref())?;
+        let id = commit.blob(path).ok_or(io::ErrorKind::NotFound.into());
+        Some(id.and_then(|id| objects.blob(id, &mut self.bytes)))
     }
 
     fn folder(&mut self, path: &str) -> io::Result<&Dir> {
@@ -139,6 +165,30 @@ impl<'a> Opener<'a> {
     fn innermost(&self) -> (&str, &Dir) {
         self.open_folders.last().map_or(("", self.root.handle()), |(path, handle)| (path, handle))
     }
+}
+
+/// A file as every call sees it: UTF-8 with `\n` line endings however it is stored, and with its
+/// secrets masked.
+pub(crate) fn text_of<'a>(path: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Refusal> {
+    let mut text = unmasked(path, bytes)?;
+    if let Some(source) = path.ends_with(".ipynb").then(|| notebook::source(&text)).flatten() {
+        text = source.into();
+    }
+    if let Cow::Owned(masked) = secrets::mask_file(path, &text) {
+        text = masked.into();
+    }
+    Ok(text)
+}
+
+pub(crate) fn unmasked<'a>(path: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Refusal> {
+    if is_binary(bytes) {
+        return Err(Refusal::Binary);
+    }
+    let mut text = text::decode(bytes);
+    if memchr(b'\r', text.as_bytes()).is_some() {
+        text = text.replace("\r\n", "\n").into();
+    }
+    if holds_only_credentials(path, &text) { Err(Refusal::Credentials) } else { Ok(text) }
 }
 
 /// Opens a regular file, and gives its size. It does not wait on a FIFO or follow a last link.
@@ -183,7 +233,8 @@ fn fill(file: &mut File, buffer: &mut [u8]) -> io::Result<usize> {
     Ok(filled)
 }
 
-fn is_binary(head: &[u8]) -> bool {
+fn is_binary(bytes: &[u8]) -> bool {
+    let head = &bytes[..bytes.len().min(HEAD_BYTES)];
     if text::is_utf16(head) {
         return head.as_chunks().0.contains(&[0, 0]);
     }

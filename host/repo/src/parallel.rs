@@ -50,3 +50,8 @@ pub(crate) fn map<T: Sync, S, R: Send>(
 pub(crate) fn batches<T>(items: &[T]) -> Vec<&[T]> {
     items.chunks((items.len() / (*THREADS * 8)).clamp(1, 32)).collect()
 }
+
+/// Like [`batches`], for items that take well under a microsecond each.
+pub(crate) fn long_batches<T>(items: &[T]) -> Vec<&[T]> {
+    items.chunks(512).collect()
+}

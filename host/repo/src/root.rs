@@ -5,18 +5,23 @@ use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, FileType};
-use codegrep_core::{CallError, CallErrorKind, Error, ErrorKind, Limits};
+use codegrep_core::{CallError, CallErrorKind, Cancel, Error, ErrorKind, Limits};
 use ignore::gitignore::gitconfig_excludes_path;
+use serde::{Deserialize, Serialize};
 
+use crate::commit::Snapshot;
 use crate::deny::Deny;
+use crate::git_folders::is_bare;
 use crate::{denied, invalid, names};
 
 /// As many as Linux follows in one path.
 const MAX_LINKS: usize = 40;
-const MAX_PATH_BYTES: usize = 4096;
+pub(crate) const MAX_PATH_BYTES: usize = 4096;
 
 pub(crate) struct Root {
     handle: Dir,
+    /// If there is one, its files are searched and not the folder's.
+    commit: Option<Snapshot>,
     path: PathBuf,
     /// The root as it was given, which absolute paths may start with too.
     alias: PathBuf,
@@ -32,7 +37,15 @@ pub(crate) struct Place {
     pub(crate) bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What has some path.
+pub(crate) enum Node {
+    File { bytes: u64 },
+    Folder,
+    Link(PathBuf),
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     File,
     Folder,
@@ -51,7 +64,13 @@ impl Kind {
 }
 
 impl Root {
-    pub(crate) fn open(given: &Path, limits: &Limits, deny: &[String]) -> Result<Self, Error> {
+    pub(crate) fn open(
+        given: &Path,
+        revision: Option<&str>,
+        limits: &Limits,
+        deny: &[String],
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
         let unusable = |path: &Path, cause: &dyn std::fmt::Display| {
             Error::new(ErrorKind::Repository, format!("cannot search {}: {cause}", path.display()))
         };
@@ -63,16 +82,19 @@ impl Root {
         if !path.is_dir() {
             return Err(unusable(&path, &"it is a file, not a folder"));
         }
-        if is_git_storage(&path) {
-            return Err(unusable(&path, &"it is Git's own folder, not a checkout"));
+        if revision.is_none() && is_git_storage(&path) {
+            let cause = "it is Git's own folder, not a checkout; name a commit, as with --rev HEAD";
+            return Err(unusable(&path, &cause));
         }
         let handle = Dir::open_ambient_dir(&path, ambient_authority())
             .map_err(|error| unusable(&path, &error))?;
         handle.entries().map_err(|error| unusable(&path, &error))?;
 
         let deny = Deny::new(deny, [&path, &alias], limits)?;
-        let root =
-            Self { handle, path, alias, deny, global_ignore_file: None, limits: limits.clone() };
+        let commit = revision.map(|name| Snapshot::open(&path, name, limits, cancel)).transpose();
+        let commit = commit.map_err(|error| unusable(&path, &error))?;
+        let limits = limits.clone();
+        let root = Self { handle, commit, path, alias, deny, global_ignore_file: None, limits };
         if !root.has_a_file() {
             return Err(unusable(&root.path, &"it is empty: it holds no file that may be read"));
         }
@@ -84,7 +106,7 @@ impl Root {
         let Ok(place) = place.canonicalize() else { return };
         if let Ok(inside) = place.strip_prefix(&self.path) {
             let names: Vec<_> = inside.iter().map(names::spell_os).collect();
-            self.deny.hidden.push(names.join("/"));
+            self.deny.hide(&names.join("/"));
         }
     }
 
@@ -98,6 +120,10 @@ impl Root {
 
     pub(crate) fn handle(&self) -> &Dir {
         &self.handle
+    }
+
+    pub(crate) fn commit(&self) -> Option<&Snapshot> {
+        self.commit.as_ref()
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -114,6 +140,9 @@ impl Root {
 
     /// The names in a folder, sorted, with their kinds. Denied names are among them.
     pub(crate) fn entries(&self, folder: &str) -> io::Result<Vec<(String, Kind)>> {
+        if let Some(commit) = &self.commit {
+            return Ok(commit.entries(folder));
+        }
         let folder = names::on_disk(if folder.is_empty() { "." } else { folder });
         let quickly = None;
         #[cfg(target_os = "linux")]
@@ -147,31 +176,45 @@ impl Root {
                 continue;
             }
             let path = names::join(&place.path, &name);
-            let metadata = self.handle.symlink_metadata(names::on_disk(&path));
-            let is_folder = metadata.as_ref().is_ok_and(|metadata| metadata.is_dir());
+            let node = self.look(&path);
             // Before any other error, so that the answer does not tell whether the file is there.
-            if self.deny.covers(&path, is_folder) {
+            if self.deny.covers(&path, matches!(node, Ok(Node::Folder))) {
                 return Err(denied(asked, "is denied"));
             }
-            let metadata = metadata.map_err(failed)?;
-            if metadata.is_symlink() {
-                links += 1;
-                if links > MAX_LINKS {
-                    return Err(invalid(format!("`{asked}` leads through too many links")));
+            match node.map_err(failed)? {
+                Node::File { bytes } => place = Place { path, is_folder: false, bytes },
+                Node::Folder => place = Place::folder(&path),
+                Node::Link(target) => {
+                    links += 1;
+                    if links > MAX_LINKS {
+                        return Err(invalid(format!("`{asked}` leads through too many links")));
+                    }
+                    ahead.extend(self.steps(&target).ok_or_else(outside)?);
+                    if target.has_root() {
+                        place = Place::folder("");
+                    }
                 }
-                let target = self.handle.read_link_contents(names::on_disk(&path));
-                let target = target.map_err(failed)?;
-                ahead.extend(self.steps(&target).ok_or_else(outside)?);
-                if target.has_root() {
-                    place = Place::folder("");
-                }
-            } else if is_folder || metadata.is_file() {
-                place = Place { path, is_folder, bytes: metadata.len() };
-            } else {
-                return Err(denied(asked, "is not a regular file"));
+                Node::Other => return Err(denied(asked, "is not a regular file")),
             }
         }
         Ok(place)
+    }
+
+    /// It does not follow a last link.
+    pub(crate) fn look(&self, path: &str) -> io::Result<Node> {
+        if let Some(commit) = &self.commit {
+            return commit.look(path);
+        }
+        let path = names::on_disk(path);
+        let metadata = self.handle.symlink_metadata(&path)?;
+        Ok(match Kind::of(metadata.file_type()) {
+            Kind::File => Node::File { bytes: metadata.len() },
+            Kind::Folder => Node::Folder,
+            Kind::Other if metadata.is_symlink() => {
+                Node::Link(self.handle.read_link_contents(path)?)
+            }
+            Kind::Other => Node::Other,
+        })
     }
 
     /// The names in `path`, last first. `None` for an absolute path outside the root.
@@ -237,8 +280,5 @@ pub(crate) fn portable_entries(root: &Dir, folder: &Path) -> io::Result<Vec<(Str
 
 /// Whether `path` is a bare repository, a `.git` folder, or a folder in one.
 fn is_git_storage(path: &Path) -> bool {
-    path.iter().any(|name| name.eq_ignore_ascii_case(".git"))
-        || (path.join("HEAD").is_file()
-            && path.join("objects").is_dir()
-            && path.join("refs").is_dir())
+    path.iter().any(|name| name.eq_ignore_ascii_case(".git")) || is_bare(path)
 }

@@ -7,9 +7,9 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use cap_std::fs::File;
 use codegrep_core::call::OriginKind;
 
+use crate::commit::{self, Snapshot};
 use crate::git_folders::{GitFolders, open_folder};
 use crate::ignore_file::{self, Base, IgnoreFile, with_plain_braces};
 use crate::names;
@@ -36,6 +36,8 @@ pub(crate) struct Rules {
     attributes: Attributes,
     in_repository: bool,
     tracked: Option<(Arc<Tracked>, Base)>,
+    /// All files are tracked, so Git's own ignore files have no effect.
+    in_commit: bool,
     /// This folder or one above it is ignored, and so is all in it that is not tracked.
     only_tracked: bool,
     /// Whose work all files here are, if not the project's.
@@ -58,12 +60,15 @@ struct Folder<'a> {
     absolute: &'a Path,
     base: Base,
     kind_of: &'a dyn Fn(&str) -> Option<Kind>,
-    open: &'a dyn Fn(&str) -> io::Result<File>,
+    open: &'a dyn Fn(&str) -> io::Result<Box<dyn Read>>,
 }
 
 impl Rules {
     /// The rules that the folders above the root lay on it.
     pub(crate) fn above(root: &Root, warnings: &mut Vec<String>) -> Self {
+        if let Some(commit) = root.commit() {
+            return Self::above_in(commit, root, warnings);
+        }
         let mut rules = Self::default();
         let folders: Vec<_> = root.path().ancestors().skip(1).collect();
         for &absolute in folders.iter().rev() {
@@ -72,13 +77,30 @@ impl Rules {
             let base = Base::Above(names::spell_os(to_root.as_os_str()).into_owned());
             let kind_of =
                 &|name: &str| Some(Kind::of(handle.symlink_metadata(name).ok()?.file_type()));
-            let open = &|name: &str| Ok(open_regular(&handle, Path::new(name))?.0);
+            let open = &|name: &str| Ok(Box::new(open_regular(&handle, Path::new(name))?.0) as _);
             rules.add_folder(&Folder { root, absolute, base, kind_of, open }, warnings);
         }
         if !rules.in_repository {
             // A home folder's `*` is meant for its dot files, not for a project that lies there.
             rules.files[GITIGNORE].retain(|file| file.covers("", true) != Some(true));
             rules.add_global(root, &Base::Inside(String::new()), warnings);
+        }
+        rules
+    }
+
+    fn above_in(commit: &Snapshot, root: &Root, warnings: &mut Vec<String>) -> Self {
+        let mut rules = Self { in_commit: true, ..Self::default() };
+        for (to_root, entries) in &commit.above {
+            let file =
+                |name: &str| commit::find(entries, name).filter(|it| it.kind() == Kind::File);
+            let kind_of = &|name: &str| file(name).map(|_| Kind::File);
+            let open = &|name: &str| {
+                let (entry, mut bytes) = (file(name).ok_or(io::ErrorKind::NotFound)?, Vec::new());
+                commit.store.objects().blob(entry.id, &mut bytes)?;
+                Ok(Box::new(io::Cursor::new(bytes)) as _)
+            };
+            let (absolute, base) = (root.path(), Base::Above(to_root.clone()));
+            rules.add_folder(&Folder { root, absolute, base, kind_of, open }, warnings);
         }
         rules
     }
@@ -105,7 +127,7 @@ impl Rules {
         }
         let open = &|name: &str| {
             let place = root.resolve(&names::join(folder, name)).map_err(io::Error::other)?;
-            Ok(Opener::new(root).open(&place.path)?.0)
+            Opener::new(root).stream(&place.path)
         };
         let absolute = &root.path().join(names::on_disk(folder));
         let base = Base::Inside(folder.to_owned());
@@ -115,7 +137,7 @@ impl Rules {
             rules.only_tracked = true;
             rules.origin = tracked_files_too.then_some(OriginKind::Installed).or(rules.origin);
         }
-        if !folder.is_empty() && kind_of(".git").is_some() {
+        if !folder.is_empty() && !self.in_commit && kind_of(".git").is_some() {
             rules.settle_nested_repository(self, root, folder, warnings);
         }
         Arc::new(rules)
@@ -147,9 +169,10 @@ impl Rules {
         is_folder: bool,
         warnings: &mut Vec<String>,
     ) -> bool {
-        self.tracked.as_ref().is_some_and(|(tracked, top)| {
-            top.to(path).is_some_and(|path| tracked.holds(&path, is_folder, warnings))
-        })
+        self.in_commit
+            || self.tracked.as_ref().is_some_and(|(tracked, top)| {
+                top.to(path).is_some_and(|path| tracked.holds(&path, is_folder, warnings))
+            })
     }
 
     /// Whose work a file in this folder is. `looks_generated` is what its text says.
@@ -227,11 +250,12 @@ impl Rules {
 
     fn add_folder(&mut self, folder: &Folder, warnings: &mut Vec<String>) {
         let Folder { root, base, kind_of, open, .. } = folder;
-        if REPOSITORY_MARKS.iter().any(|mark| kind_of(mark).is_some()) {
+        if !self.in_commit && REPOSITORY_MARKS.iter().any(|mark| kind_of(mark).is_some()) {
             self.start_repository(folder, warnings);
         }
         let has_file = |name: &str| kind_of(name).is_some_and(|kind| kind != Kind::Folder);
-        for kind in (0..EXCLUDE).filter(|&kind| has_file(KINDS[kind])) {
+        let kinds = if self.in_commit { 0..GITIGNORE } else { 0..EXCLUDE };
+        for kind in kinds.filter(|&kind| has_file(KINDS[kind])) {
             self.add_file(kind, open(KINDS[kind]), base, root, warnings);
         }
         let read = |file| ignore_file::read(file, root.limits());

@@ -1,21 +1,23 @@
 //! Narrows the repository's files to those that a call asks for, and notes what calls left out.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use codegrep_core::call::Selection;
 use codegrep_core::{CallError, Cancel};
 use rustc_hash::FxHashMap;
 
+use crate::cache::Recall;
 use crate::filter::Filter;
 use crate::root::{Place, Root, io_error};
 use crate::rules::{Rules, Verdict};
 use crate::walk::{self, Listing};
-use crate::{denied, names, unless_cancelled};
+use crate::{denied, lock, names, parallel, unless_cancelled};
 
 /// The walk that all calls of a request share.
 #[derive(Default)]
 pub(crate) struct Files {
+    pub(crate) recall: Option<Recall>,
     listing: Mutex<Option<Arc<Listing>>>,
     above: OnceLock<Arc<Rules>>,
     /// The rules in the folders above named places.
@@ -43,7 +45,7 @@ impl Files {
         cancel: &Cancel,
     ) -> Result<Selected, CallError> {
         let Selection { globs, paths, after } = selection;
-        let mut filter = Filter::new(globs, root)?;
+        let filter = Filter::new(globs, root)?;
         let mut files = Vec::new();
         let mut folders = BTreeSet::new();
         if paths.is_empty() {
@@ -74,7 +76,14 @@ impl Files {
             files.dedup();
         }
         let is_late = |path: &str| after.as_deref().is_none_or(|after| path > after);
-        files.retain(|path| !cancel.is_cancelled() && is_late(path) && filter.passes(path));
+        let judge = |filter: &mut Filter, batch: &&[Arc<str>]| -> Vec<bool> {
+            let passes =
+                |path: &str| !cancel.is_cancelled() && is_late(path) && filter.passes(path);
+            batch.iter().map(|path| &**path).map(passes).collect()
+        };
+        let verdicts = parallel::map(&parallel::long_batches(&files), || filter.clone(), judge);
+        let mut verdicts = verdicts.into_iter().flatten();
+        files.retain(|_| verdicts.next() == Some(true));
         Ok(Selected { files, unreadable_folders: unreadable.len() })
     }
 
@@ -175,7 +184,7 @@ impl Files {
     /// `folder` is within reach.
     fn list(&self, root: &Root, folder: &str, cancel: &Cancel) -> Result<Arc<Listing>, CallError> {
         let Some(rules) = self.rules_for(root, folder, true)? else { return Ok(Arc::default()) };
-        let mut listing = walk::list(root, folder, rules, cancel)?;
+        let mut listing = walk::list(root, self.recall.as_ref(), folder, rules, cancel)?;
         self.warn(listing.warnings.drain(..));
         Ok(Arc::new(listing))
     }
@@ -186,10 +195,6 @@ fn cut_warning(what: &str) -> String {
         "{what} was cut, so part of the repository was not seen; search a subfolder, or raise the \
          limit `result_bytes`"
     )
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn files_in<'a>(listing: &'a Listing, folder: &str) -> &'a [Arc<str>] {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use codegrep_core::{CallError, CallErrorKind, Cancel};
 use rustc_hash::FxHashMap;
 
+use crate::cache::Recall;
 use crate::root::{Kind, Root};
 use crate::rules::{Rules, Verdict};
 use crate::{names, parallel, unless_cancelled};
@@ -28,6 +29,7 @@ struct Folder {
 
 struct Walk<'a> {
     root: &'a Root,
+    recall: Option<&'a Recall>,
     cancel: &'a Cancel,
     files_seen: AtomicUsize,
 }
@@ -35,11 +37,13 @@ struct Walk<'a> {
 /// `outer_rules` are those that the folders above `start` lay on it.
 pub(crate) fn list(
     root: &Root,
+    recall: Option<&Recall>,
     start: &str,
     outer_rules: Arc<Rules>,
     cancel: &Cancel,
 ) -> Result<Listing, CallError> {
-    let walk = Walk { root, cancel, files_seen: AtomicUsize::new(0) };
+    let recall = recall.filter(|_| root.commit().is_none());
+    let walk = Walk { root, recall, cancel, files_seen: AtomicUsize::new(0) };
     let mut listing = Listing::default();
     let mut level = vec![Folder { path: start.to_owned(), outer_rules }];
     while !level.is_empty() {
@@ -91,7 +95,8 @@ impl Walk<'_> {
         subfolders: &mut Vec<Folder>,
     ) -> io::Result<()> {
         // These are sorted, so the listing comes in long runs, which makes its last sort cheap.
-        let entries = self.root.entries(&folder.path)?;
+        let known = self.recall.and_then(|recall| recall.entries(self.root, &folder.path));
+        let entries = known.map_or_else(|| self.root.entries(&folder.path), Ok)?;
         let rules = folder.outer_rules.enter(self.root, &folder.path, &entries, &mut part.warnings);
         rules.warn_of_gaps(&folder.path, &mut part.warnings);
         part.rules.insert(folder.path.clone(), Arc::clone(&rules));

@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
-use sha2::{Digest, Sha256};
+use twox_hash::XxHash3_64;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -51,9 +51,24 @@ impl Cache {
     }
 
     pub(crate) fn store(&self, digest: &str, component: &Component) -> wasmtime::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        self.store_if_there(digest, component)
+    }
+
+    /// Keeps others from compiling the same thing, for as long as the file is open.
+    pub(crate) fn claim(&self) -> Option<File> {
+        let lock = File::options().append(true).create(true).open(self.folder.join("lock")).ok()?;
+        lock.try_lock().ok().map(|()| lock)
+    }
+
+    /// It does not bring back a folder that was removed.
+    pub(crate) fn store_if_there(
+        &self,
+        digest: &str,
+        component: &Component,
+    ) -> wasmtime::Result<()> {
         let name = self.name(digest);
         let code = component.serialize()?;
-        fs::create_dir_all(&self.folder)?;
         // The rename makes an entry appear whole, so racing writers do no harm.
         let mut file = tempfile::Builder::new().prefix(PREFIX).tempfile_in(&self.folder)?;
         for part in [MAGIC, &checksum(&name, &code), &code] {
@@ -88,8 +103,8 @@ impl Cache {
     }
 }
 
-fn checksum(name: &str, code: &[u8]) -> [u8; 32] {
-    Sha256::new().chain_update(name).chain_update(code).finalize().into()
+fn checksum(name: &str, code: &[u8]) -> [u8; 8] {
+    (XxHash3_64::oneshot(name.as_bytes()) ^ XxHash3_64::oneshot(code)).to_le_bytes()
 }
 
 #[cfg(unix)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use codegrep_core::failure::needs_feature;
 use codegrep_core::{Error, ErrorKind};
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{Config, Engine};
+use wasmtime::{Config, Engine, Strategy};
 
 use crate::cache::Cache;
 use crate::imports::{Policy, PolicyPre};
@@ -35,10 +35,20 @@ pub struct Component {
 impl Sandbox {
     /// Compiled policies are kept in `cache`, a folder that need not exist or be writable.
     pub fn new(cache: Option<PathBuf>) -> Result<Self, Error> {
+        Self::with_compiler(Strategy::Cranelift, cache)
+    }
+
+    /// Compiles many times as fast, into slower code. It is for codegrep's own policies only: its
+    /// compiler is younger, and lacks some of WebAssembly.
+    pub fn hasty(cache: Option<PathBuf>) -> Result<Self, Error> {
+        Self::with_compiler(Strategy::Winch, cache)
+    }
+
+    fn with_compiler(compiler: Strategy, cache: Option<PathBuf>) -> Result<Self, Error> {
         let failed =
             |cause: String| Error::new(ErrorKind::Io, format!("cannot start the sandbox: {cause}"));
         let mut config = Config::new();
-        config.epoch_interruption(true).relaxed_simd_deterministic(true);
+        config.strategy(compiler).epoch_interruption(true).relaxed_simd_deterministic(true);
         config.wasm_backtrace_max_frames(None).generate_address_map(false);
         if has_little_address_space() {
             // Code then checks its bounds itself, which is slower, and a memory moves to grow.
@@ -71,9 +81,19 @@ impl Sandbox {
     }
 
     /// As [`load`](Self::load), but gives `None` rather than compile.
-    pub fn load_cached(&self, wasm: &[u8]) -> Result<Option<Component>, Error> {
-        let digest = codegrep_core::digest(wasm);
-        self.cached(&digest).map(|compiled| self.fit(&compiled, digest)).transpose()
+    pub fn load_cached(&self, digest: &str) -> Result<Option<Component>, Error> {
+        self.cached(digest).map(|compiled| self.fit(&compiled, digest.to_owned())).transpose()
+    }
+
+    /// Compiles into the cache, unless that is done, being done, or of no use.
+    pub fn optimise(&self, digest: &str, wasm: impl FnOnce() -> Vec<u8>) {
+        if let Some(cache) = &self.cache
+            && let Some(_claim) = cache.claim()
+            && self.cached(digest).is_none()
+            && let Ok(compiled) = wasmtime::component::Component::from_binary(&self.engine, &wasm())
+        {
+            let _ = cache.store_if_there(digest, &compiled);
+        }
     }
 
     fn cached(&self, digest: &str) -> Option<wasmtime::component::Component> {

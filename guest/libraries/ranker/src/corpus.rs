@@ -1,5 +1,6 @@
 //! The repository as one count of the issue's terms shows it.
 
+use codegrep_guest::Counts;
 use codegrep_guest::files::Origin;
 use codegrep_guest::paths::{self, Role};
 use codegrep_guest::terms::FileTerms;
@@ -13,6 +14,8 @@ use crate::{focus, promotion};
 
 pub(crate) struct Corpus {
     pub(crate) files: Vec<FileTerms>,
+    /// How many files each row stands for in any statistic: more than 1 if it is of a sample.
+    pub(crate) stands_for: Vec<f32>,
     /// What the path suggests, unless the file's contents have overruled that.
     pub(crate) roles: Vec<Role>,
     pub(crate) standings: Vec<Standing>,
@@ -33,11 +36,12 @@ pub(crate) struct Corpus {
 
 impl Corpus {
     pub(crate) fn new(
-        mut files: Vec<FileTerms>,
+        Counts { mut files, stands_for, .. }: Counts,
         origins: &[Origin],
         issue: &Issue,
         vocabulary: &Vocabulary,
     ) -> Self {
+        let stands_for: Vec<_> = stands_for.into_iter().map(|files| files as f32).collect();
         let mut roles: Vec<_> = files.iter().map(|file| paths::role(&file.path)).collect();
         let standings = copies::settle(&mut files, &roles, origins, vocabulary);
         let is_own = |row: usize| standings[row] == Standing::Own;
@@ -64,18 +68,20 @@ impl Corpus {
 
         let mut holders = vec![0.0; vocabulary.terms.len()];
         let (mut total, mut words) = (0.0, 0.0);
-        for (file, _) in files.iter().zip(&sought).filter(|(_, sought)| **sought) {
-            total += 1.0;
-            words += file.words as f32;
-            file.hits.iter().for_each(|hit| holders[hit.term as usize] += 1.0);
+        for row in (0..files.len()).filter(|&row| sought[row]) {
+            total += stands_for[row];
+            words += stands_for[row] * files[row].words as f32;
+            files[row].hits.iter().for_each(|hit| holders[hit.term as usize] += stands_for[row]);
         }
         let rarity: Vec<_> = holders.iter().map(|&holders| rarity(holders, total)).collect();
         let others =
             (0..files.len()).filter(|&row| is_own(row) && !sought[row] && roles[row] != Role::Test);
-        let focus = focus::of_terms(vocabulary, &rarity, others.map(|row| &files[row]));
+        let focus =
+            focus::of_terms(vocabulary, &rarity, others.map(|row| (&files[row], stands_for[row])));
         let mean_words = (words / total).max(1.0);
         Self {
             files,
+            stands_for,
             roles,
             standings,
             promoted,
@@ -86,6 +92,16 @@ impl Corpus {
             focus,
             mean_words,
         }
+    }
+
+    /// Whether every file has a row.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.stands_for.iter().all(|&files| files == 1.0)
+    }
+
+    /// Each sought row, and how many files it stands for.
+    pub(crate) fn sought_rows(&self) -> impl Iterator<Item = (usize, f32)> {
+        self.stands_for.iter().copied().enumerate().filter(|&(row, _)| self.sought[row])
     }
 
     /// Whether the row may be part of an answer.

@@ -14,12 +14,12 @@ use crate::vocabulary::{Kind, Vocabulary};
 pub(crate) fn of_terms<'a>(
     vocabulary: &Vocabulary,
     in_code: &[f32],
-    documents: impl Iterator<Item = &'a FileTerms>,
+    documents: impl Iterator<Item = (&'a FileTerms, f32)>,
 ) -> Vec<f32> {
     let (mut holders, mut total) = (vec![0.0; in_code.len()], 1.0);
-    for document in documents {
-        total += 1.0;
-        document.hits.iter().for_each(|hit| holders[hit.term as usize] += 1.0);
+    for (document, stands_for) in documents {
+        total += stands_for;
+        document.hits.iter().for_each(|hit| holders[hit.term as usize] += stands_for);
     }
     let mut words_so_far = 0.0_f32;
     let terms = vocabulary.terms.iter().zip(in_code).zip(holders);
@@ -57,8 +57,9 @@ mod tests {
         let hits = vec![Hit { term: plain as u32, count: 1 }];
         let guide = FileTerms { path: "guide.md".into(), words: 9, hits, places: Vec::new() };
         let in_code = vec![1.0; vocabulary.terms.len()];
-        let focus =
-            |documents| of_terms(&vocabulary, &in_code, [&guide; 5].into_iter().take(documents));
+        let focus = |documents| {
+            of_terms(&vocabulary, &in_code, [(&guide, 1.0); 5].into_iter().take(documents))
+        };
         assert!(focus(0)[plain] > focus(0)[technical]);
         assert!(focus(5)[plain] < focus(5)[technical]);
     }

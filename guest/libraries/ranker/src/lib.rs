@@ -52,6 +52,8 @@ struct Settings {
     threshold: f64,
     /// The F-score that the number of files aims at: below 1 favours precision.
     beta: f32,
+    /// In a repository with more files, about this many are ranked.
+    max_files: u32,
     emit_features: bool,
 }
 
@@ -60,6 +62,7 @@ impl Settings {
         let settings = Self {
             threshold: request.setting_or("threshold", 0.6)?,
             beta: request.setting_or("beta", 0.75)?,
+            max_files: request.setting_or("max-files", 5000)?,
             emit_features: request.setting_or("features", false)?,
         };
         if !(0.0..=1.0).contains(&settings.threshold) {
@@ -67,6 +70,9 @@ impl Settings {
         }
         if !(0.0..=100.0).contains(&settings.beta) {
             return Err("setting `beta` must be from 0 to 100".into());
+        }
+        if settings.max_files == 0 {
+            return Err("setting `max-files` must be above 0".into());
         }
         Ok(settings)
     }
@@ -82,7 +88,7 @@ pub fn rank(request: &Request) -> Result<Ranking, Failure> {
     };
 
     let rank_among = |among| -> Result<Ranking, Failure> {
-        let survey = Survey::take(request, among, &issue, &weights)?;
+        let survey = Survey::take(request, among, settings.max_files, &issue, &weights)?;
         if survey.best(1).is_empty() {
             let is_cut = survey.is_cut;
             return Ok(Ranking { status: Status::None, locations: Vec::new(), chosen: 0, is_cut });

@@ -1,8 +1,8 @@
 //! The plan: four turns that narrow all files down to a ranked shortlist.
 //!
 //! 1. Count the issue's terms in every file, ask which are copies, and read the commit messages.
-//!    In a very large repository the count takes further turns, and so does a look at a file
-//!    that is only named like a test.
+//!    Of a large repository, only the likelier files and a sample of the rest come back. A look at
+//!    a file that is only named like a test takes a further turn.
 //! 2. List the files of the commits that are recent or resemble the issue.
 //! 3. Parse the shortlist, and place the terms and the ends of signatures in it.
 //! 4. Look for the shortlist's own names in it.
@@ -61,6 +61,7 @@ impl<'a> Survey<'a> {
     pub(crate) fn take(
         request: &Request,
         among: Among,
+        max_files: u32,
         issue: &'a Issue,
         weights: &'a Weights,
     ) -> Result<Self, Failure> {
@@ -72,6 +73,7 @@ impl<'a> Survey<'a> {
         let prepare = |count: &Count| {
             count.set_globs(globs);
             vocabulary.add_to(count);
+            count.keep(max_files, &vocabulary.weights(), &named::names(issue));
         };
         let batch = Batch::new();
         let count = Count::new(&batch);
@@ -82,8 +84,10 @@ impl<'a> Survey<'a> {
         commits.iter().for_each(|commits| commits.set_max_message_bytes(MESSAGE_BYTES));
         batch.run()?;
 
-        let Counts { files, cut: is_cut } = Counts::finish(count, request, LATER_TURNS, prepare)?;
-        let corpus = Corpus::new(files, &origins.outcome().unwrap_or_default(), issue, &vocabulary);
+        let counts = Counts::finish(count, request, LATER_TURNS, prepare)?;
+        let is_cut = counts.cut;
+        let corpus =
+            Corpus::new(counts, &origins.outcome().unwrap_or_default(), issue, &vocabulary);
         let commits = commits.and_then(|commits| commits.outcome().ok()).unwrap_or_default();
         let past = look_back(&commits, issue, &vocabulary, &corpus);
         let pointers = named::pointers(&corpus, issue);

@@ -372,6 +372,17 @@ impl Vocabulary {
         }
     }
 
+    /// What each term counts for when the host chooses which files to return.
+    pub(crate) fn weights(&self) -> Vec<f32> {
+        let weight = |term: &Term| match term.kind {
+            Kind::Definition => 2.0 * term.weight(),
+            Kind::Word | Kind::Name => term.weight(),
+            Kind::Pair | Kind::Phrase => 0.3 * term.weight(),
+            Kind::Branch => 0.0,
+        };
+        self.terms.iter().map(weight).collect()
+    }
+
     /// The term for an identifier, given as a [`name_key`].
     pub(crate) fn find(&self, kind: Kind, key: &str) -> Option<&Term> {
         self.number(kind, key).map(|at| &self.terms[at])

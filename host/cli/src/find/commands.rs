@@ -2,13 +2,17 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
+use codegrep::support::Upkeep;
 use codegrep::{Engine, Event, Request};
 
 use super::print::FormatArgs;
 use super::search::{SearchArgs, amount};
+use crate::cache;
 use crate::exit::{Exit, note};
+use crate::source::{FetchReporter, SourceArgs};
 
 #[derive(clap::Args)]
 pub(crate) struct Find {
@@ -20,9 +24,8 @@ pub(crate) struct Find {
     #[arg(long, value_name = "FILE|-")]
     issue: Option<PathBuf>,
 
-    /// The folder to search
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    repo: PathBuf,
+    #[command(flatten)]
+    source: SourceArgs,
 
     #[command(flatten)]
     format: FormatArgs,
@@ -45,12 +48,13 @@ pub(crate) struct Find {
 }
 
 impl Find {
-    pub(super) async fn run(self) -> anyhow::Result<Exit> {
+    pub(super) async fn run(mut self) -> anyhow::Result<Exit> {
         self.format.check()?;
+        self.search.upkeep = Upkeep::Deferred;
         let query = self.read_query()?;
         let search = self.search.resolve().await?;
         let code_bytes = usize::try_from(self.code_bytes).unwrap_or(usize::MAX);
-        let mut request = search.request(query, &self.repo).code_bytes(code_bytes);
+        let mut request = search.request(query, self.source.source()).code_bytes(code_bytes);
         if let Some(issue) = self.issue_file() {
             request = request.hide(issue);
         }
@@ -61,14 +65,20 @@ impl Find {
             }
             request = request.trace(trace);
         }
-        if self.log {
-            request = request.on_event(|event| {
-                if let Event::Log(line) = event {
-                    note(format_args!("log: {line}"));
-                }
-            });
-        }
-        self.format.print(&search.engine.find(&search.policy, request).await?)
+        let (fetching, logs) = (Arc::new(FetchReporter::default()), self.log);
+        let reporter = Arc::clone(&fetching);
+        let request = request.on_event(move |event| match event {
+            Event::Log(line) if logs => note(format_args!("log: {line}")),
+            Event::Fetching { progress, .. } => reporter.show(&progress),
+            _ => reporter.finish(),
+        });
+        let found = search.engine.find(&search.policy, request).await;
+        fetching.finish();
+        let printed = found.map_err(Into::into).and_then(|answer| self.format.print(&answer));
+        cache::hand_over(&search.engine);
+        // The process is about to end, which frees all this sooner.
+        std::mem::forget(search);
+        printed
     }
 
     /// Standard input too may be redirected from a file of the repository.

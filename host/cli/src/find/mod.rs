@@ -10,6 +10,7 @@ const FIND_EXAMPLES: &str = "\
 Examples:
   codegrep find \"Parser.feed drops the last line of a chunk\"
   codegrep find --issue bug.md --repo ~/src/app --json
+  codegrep find --issue bug.md --repo https://example.org/team/app.git --rev v2.1
   gh issue view 123 --json title,body | codegrep find --issue - --format prompt
   codegrep find --issue bug.md --policy my-policy.wasm --log --trace run.jsonl
 

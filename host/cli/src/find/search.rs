@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use codegrep::model::{Choice, Loaded};
-use codegrep::support::text;
-use codegrep::{Capability, Engine, EngineBuilder, Limits, Policy, Request};
+use codegrep::support::{Upkeep, text};
+use codegrep::{Capability, Engine, EngineBuilder, Limits, Policy, Request, Source};
 use serde_json::{Value, json};
 
+use crate::cache::CacheArgs;
 use crate::exit::note;
 use crate::model::ModelArgs;
 
@@ -47,11 +48,17 @@ pub(crate) struct SearchArgs {
     seed: u64,
 
     #[command(flatten)]
+    cache: CacheArgs,
+
+    #[command(flatten)]
     model: ModelArgs,
 
     /// For measuring, where results must not depend on who runs the command.
     #[arg(skip)]
-    pub(crate) is_impersonal: bool,
+    is_impersonal: bool,
+
+    #[arg(skip)]
+    pub(super) upkeep: Upkeep,
 }
 
 /// An engine and a policy that are ready for any number of requests.
@@ -70,6 +77,13 @@ pub(crate) struct Search {
 }
 
 impl SearchArgs {
+    /// Sets it up for a run over tasks, and gives the engine that opens their commits for scoring.
+    #[cfg(feature = "lab")]
+    pub(crate) fn for_tasks(&mut self) -> anyhow::Result<Engine> {
+        (self.is_impersonal, self.upkeep) = (true, Upkeep::Inline);
+        Ok(self.cache.builder().global_ignore(false).build()?)
+    }
+
     pub(crate) async fn resolve(&self) -> anyhow::Result<Search> {
         // The policy comes first, since a model can take minutes to load.
         let mut engine = self.builder().build()?;
@@ -108,13 +122,17 @@ impl SearchArgs {
 
     pub(crate) fn builder(&self) -> EngineBuilder {
         let changes = self.limits.clone();
-        let builder = Engine::builder().limits(move |limits| change_limits(limits, &changes));
+        let builder = self
+            .cache
+            .builder()
+            .upkeep(self.upkeep)
+            .limits(move |limits| change_limits(limits, &changes));
         self.deny.iter().fold(builder.global_ignore(!self.is_impersonal), EngineBuilder::deny)
     }
 }
 
 impl Search {
-    pub(crate) fn request(&self, query: impl AsRef<[u8]>, root: impl Into<PathBuf>) -> Request {
+    pub(crate) fn request(&self, query: impl AsRef<[u8]>, root: Source) -> Request {
         let mut request = Request::new(query, root).seed(self.seed);
         for (name, value) in &self.settings {
             request = request.setting(name, value);
@@ -170,7 +188,7 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
 }
 
 /// A whole number, which may end in K, M or G for a power of 1024.
-pub(super) fn amount(text: &str) -> anyhow::Result<u64> {
+pub(crate) fn amount(text: &str) -> anyhow::Result<u64> {
     let (digits, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
     let scale = match unit.to_ascii_lowercase().as_str() {
         "" => Some(1),

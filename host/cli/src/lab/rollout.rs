@@ -92,9 +92,9 @@ pub(crate) struct RolloutArgs {
 
 impl RolloutArgs {
     pub(crate) fn run(mut self) -> anyhow::Result<Exit> {
-        self.search.is_impersonal = true;
+        let engine = self.search.for_tasks()?;
         let (rules, sampling) = (self.rules(), self.sampling()?);
-        let (tasks, worktrees) = self.tasks.open()?;
+        let (tasks, clones) = self.tasks.open()?;
         // Each episode holds a socket and some folders.
         codegrep::support::allow_more_open_files();
         let runtime = Runtime::new()?;
@@ -108,7 +108,8 @@ impl RolloutArgs {
             "a server gives exact tokens only with --tokenizer DIR, the model's own folder"
         );
         let rollout = Rollout {
-            worktrees: &worktrees,
+            clones: &clones,
+            engine: &engine,
             jobs: self.jobs,
             group_size: self.group_size,
             seed: search.seed,
@@ -158,7 +159,7 @@ fn one_of<T: Copy + Send + Sync>(
 
 async fn play(flags: &SearchArgs, search: &Search, play: Play<'_>) -> Played {
     let (sender, events) = mpsc::channel();
-    let request = search.request(play.issue, play.root).seed(play.seed).code_bytes(0);
+    let request = search.request(play.issue, play.base).seed(play.seed).code_bytes(0);
     // The receiver outlives the search.
     let request = request.on_event(move |event| drop(sender.send(event)));
     let find =

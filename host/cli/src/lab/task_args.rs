@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use codegrep::support::folders;
 use codegrep_lab::tasks::{self, Subset, Task};
-use codegrep_lab::trees::{Source, Worktrees};
+use codegrep_lab::trees::{Clones, Source};
 
 #[derive(clap::Args)]
 pub(crate) struct TaskArgs {
@@ -30,21 +30,21 @@ pub(crate) struct TaskArgs {
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     only_id: Vec<String>,
 
-    /// Where to keep clones and worktrees [default: in the cache folder]
+    /// Where to keep clones [default: in the cache folder]
     #[arg(long, value_name = "DIR")]
     work_dir: Option<PathBuf>,
 }
 
 impl TaskArgs {
-    pub(crate) fn open(self) -> anyhow::Result<(Vec<Task>, Worktrees)> {
+    pub(crate) fn open(self) -> anyhow::Result<(Vec<Task>, Clones)> {
         let limit = self.max_tasks.map(NonZeroUsize::get);
         let subset = Subset { repos: self.only_repo, ids: self.only_id, limit };
         let tasks = subset.of(tasks::load(&self.tasks)?)?;
         let source = Source::new(&self.source)?;
         let work_dir = self.work_dir.or_else(|| Some(folders::cache()?.join("eval")));
         let work_dir = work_dir.context("there is no cache folder; give --work-dir")?;
-        let worktrees = Worktrees::open(&work_dir, source)
-            .context("cannot keep worktrees there; give another --work-dir")?;
-        Ok((tasks, worktrees))
+        let clones = Clones::open(&work_dir, source)
+            .context("cannot keep clones there; give another --work-dir")?;
+        Ok((tasks, clones))
     }
 }

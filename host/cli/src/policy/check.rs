@@ -78,7 +78,7 @@ impl Check {
 
 async fn try_sample(search: &Search) -> anyhow::Result<Trial> {
     let root = sample::repository().context("cannot write the sample repository")?;
-    let request = search.request(sample::QUERY, root.path()).on_event(|event| {
+    let request = search.request(sample::QUERY, root.path().into()).on_event(|event| {
         if let Event::Log(line) = event {
             note(format_args!("log: {line}"));
         }

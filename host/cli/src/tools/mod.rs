@@ -6,10 +6,12 @@ mod output;
 use std::path::{Path, PathBuf};
 
 use codegrep::tools::{Glob, Lines, Repository};
-use codegrep::{CallError, Engine, EngineBuilder};
+use codegrep::{CallError, EngineBuilder};
 
 use self::output::Output;
+use crate::cache::CacheArgs;
 use crate::exit::{Exit, note};
+use crate::source::SourceArgs;
 
 const GREP_EXAMPLES: &str = "\
 Examples:
@@ -61,9 +63,10 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct RepoArgs {
-    /// The repository's folder
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    repo: PathBuf,
+    #[command(flatten)]
+    source: SourceArgs,
+    #[command(flatten)]
+    cache: CacheArgs,
     /// Keep the files that match out of reach, like .git and credential files. May be repeated
     #[arg(long, value_name = "GLOB")]
     deny: Vec<String>,
@@ -82,8 +85,13 @@ impl Command {
 impl RepoArgs {
     fn ask<T>(&self, call: impl FnOnce(&Repository) -> Result<T, CallError>) -> anyhow::Result<T> {
         // That limit protects a policy's memory. Here only the flags cut the output.
-        let builder = Engine::builder().limits(|limits| limits.result_bytes = usize::MAX);
-        let repo = self.deny.iter().fold(builder, EngineBuilder::deny).build()?.open(&self.repo)?;
+        let builder = self.cache.builder().limits(|limits| limits.result_bytes = usize::MAX);
+        let repo = self
+            .deny
+            .iter()
+            .fold(builder, EngineBuilder::deny)
+            .build()?
+            .open(self.source.source())?;
         let result = call(&repo);
         repo.warnings().into_iter().for_each(note);
         Ok(result?)

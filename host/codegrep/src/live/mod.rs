@@ -2,19 +2,21 @@
 
 mod services;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use codegrep_core::{Answer, Capability, Draft, Error, ErrorKind, Stopped};
-use codegrep_repo::{Repo, mask_message};
+use codegrep_repo::{Extent, Mirror, Repo, mask_message};
 use codegrep_sandbox::Job;
 use tokio::time::{sleep, timeout};
 
+use crate::access::Access;
 use crate::check::{Quotes, check};
 use crate::run::{self, blocking};
+use crate::source::Local;
 use crate::trace::{Header, Recorder, Step};
-use crate::{Engine, Policy, Request, query};
+use crate::upkeep::Upkeep;
+use crate::{Engine, Event, Policy, Request, query};
 use services::Live;
 
 /// The least time allowed for checking an answer, which may start at the deadline.
@@ -25,9 +27,8 @@ pub(crate) async fn find(
     policy: &Policy,
     request: Request,
 ) -> Result<Answer, Error> {
-    let started = Instant::now();
     let shared = &engine.0;
-    let query = query::clean(&request.query, shared.limits.query_bytes);
+    let query = query::clean(&request.query, shared.access.limits.query_bytes);
     let mut grants = request.grants.clone();
     grants.retain(|capability| match capability {
         Capability::Model => shared.model.is_some(),
@@ -38,7 +39,7 @@ pub(crate) async fn find(
         query: mask_message(query.as_deref().unwrap_or_default()).into_owned(),
         settings: request.settings.clone(),
         grants,
-        limits: shared.limits.clone(),
+        limits: shared.access.limits.clone(),
         seed: request.seed,
     };
     let allowed = request.timeout.unwrap_or(shared.timeout);
@@ -49,18 +50,39 @@ pub(crate) async fn find(
         None => Recorder::default(),
     };
 
-    let search = Search { engine, policy, request, recorder: recorder.clone(), started, allowed };
-    let ended = match query {
-        Ok(_) => search.run(job).await,
-        Err(error) => Err(error),
+    let search = async {
+        query?;
+        let local = fetch(engine, &request).await?;
+        let (recorder, started) = (recorder.clone(), Instant::now());
+        let access = Arc::new(access(engine, &request, &local));
+        Search { engine, policy, request, local, access, recorder, started, allowed }.run(job).await
     };
-    recorder.finish(ended)
+    recorder.finish(search.await)
+}
+
+async fn fetch(engine: &Engine, request: &Request) -> Result<Local, Error> {
+    let (engine, source, listener) =
+        (engine.clone(), request.source.clone(), request.listener.clone());
+    let tell = move |line: &str| listener(Event::Fetching { progress: line.to_owned() });
+    blocking(move |cancel| source.fetch(engine.0.access.cache.as_ref(), &tell, cancel)).await?
+}
+
+fn access(engine: &Engine, request: &Request, local: &Local) -> Access {
+    let mut access = engine.0.access.clone();
+    // A trace holds the query, so a search would find its own.
+    let hidden = request.hidden.iter().chain(&request.trace);
+    // Another process may get these, and `/dev/stdin` means something else there.
+    access.hidden.extend(hidden.filter_map(|place| Some(place.canonicalize().ok()?.into())));
+    access.cache.take_if(|_| local.mirror.as_ref().is_some_and(Mirror::is_temporary));
+    access
 }
 
 struct Search<'a> {
     engine: &'a Engine,
     policy: &'a Policy,
     request: Request,
+    local: Local,
+    access: Arc<Access>,
     recorder: Recorder,
     started: Instant,
     allowed: Duration,
@@ -74,6 +96,8 @@ impl Search<'_> {
         let live = Arc::new(live);
         let (deadline, query) = (sleep(self.time_left()), job.query.clone());
         let (ended, tally) = run::run_until(deadline, self.policy, job, live.clone()).await;
+        let provisional = live.provisional();
+        drop(live);
         let draft = match ended {
             Some(ended) => {
                 let draft = ended?;
@@ -82,28 +106,27 @@ impl Search<'_> {
             }
             None => {
                 self.recorder.write(|| Step::Deadline(tally.clone()));
-                let late = || self.late("before the policy had an answer");
-                Draft { stopped: Some(Stopped::Deadline), ..live.provisional().ok_or_else(late)? }
+                let Some(provisional) = provisional else {
+                    // With the cache, the next try may be in time.
+                    self.tend_cache(repo).await;
+                    return Err(self.late("before the policy had an answer"));
+                };
+                Draft { stopped: Some(Stopped::Deadline), ..provisional }
             }
         };
-        let quotes = self.check(repo, draft.clone(), query).await?;
+        let quotes = self.check(repo.clone(), draft.clone(), query).await?;
         self.recorder.write(|| Step::Quotes(quotes.clone()));
         let mut answer = run::answer(self.policy, &draft, quotes, tally);
         answer.warnings.extend(query::warning(&self.request.query));
         answer.usage.elapsed_ms = self.started.elapsed().as_millis() as u64;
+        self.tend_cache(repo).await;
         Ok(answer)
     }
 
     async fn open(&self) -> Result<Repo, Error> {
-        let (engine, root) = (self.engine.clone(), self.request.root.clone());
-        // A trace holds the query, so a search would find its own.
-        let hidden: Vec<PathBuf> =
-            self.request.hidden.iter().chain(&self.request.trace).cloned().collect();
-        let opening = blocking(move |_| {
-            let mut repo = engine.open(root)?.0;
-            hidden.iter().for_each(|place| repo.hide(place));
-            Ok(repo)
-        });
+        let Local { folder, revision, .. } = &self.local;
+        let (access, folder, revision) = (self.access.clone(), folder.clone(), revision.clone());
+        let opening = blocking(move |cancel| access.open(&folder, revision.as_deref(), cancel));
         let opened = timeout(self.time_left(), opening).await;
         opened.map_err(|_| self.late("while the repository was opened"))??
     }
@@ -113,6 +136,17 @@ impl Search<'_> {
         let checking = blocking(move |cancel| check(&repo, &draft, &query, code_bytes, cancel));
         let checked = timeout(self.time_left().max(CHECK_TIME), checking).await;
         checked.map_err(|_| self.late("while the answer was checked"))??
+    }
+
+    async fn tend_cache(&self, repo: Arc<Repo>) {
+        let (chores, access) = (self.engine.0.chores.clone(), self.access.clone());
+        if chores.upkeep == Upkeep::Inline {
+            let _ = blocking(move |cancel| repo.fill(Extent::Missed, &|_| {}, cancel)).await;
+        } else {
+            chores.follow(&access, &repo);
+            // Freeing a large listing takes a while.
+            tokio::task::spawn_blocking(move || drop(repo));
+        }
     }
 
     fn time_left(&self) -> Duration {

@@ -1,10 +1,9 @@
-//! Finds, in a checkout, the definitions that a fix changed and those that an answer names.
+//! Finds, in the base commit, the definitions that a fix changed and those that an answer names.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
+use codegrep::Answer;
 use codegrep::tools::{Definition, Lines, Repository};
-use codegrep::{Answer, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::items::Items;
@@ -26,21 +25,21 @@ impl Gold {
         Self { files: task.gold_files.clone(), hunks: task.gold_hunks.clone(), ..Self::default() }
     }
 
-    /// Finds the gold items in a checkout, and returns the items that the answer names. One call
+    /// Finds the gold items in the base commit, and returns the items that the answer names. One call
     /// serves both, since their files are often the same. A binary file has no items.
     pub(crate) fn locate(
         &mut self,
-        root: &Path,
+        repo: &Repository,
         task: &Task,
         answer: Option<&Answer>,
     ) -> Result<Items> {
-        let repo = Engine::builder().cache(None).global_ignore(false).build()?.open(root)?;
         let files = answer.iter().flat_map(|answer| &answer.files).filter(|f| !f.spans.is_empty());
         let paths = self.hunks.keys().chain(files.clone().map(|file| &file.path));
-        let outlines = outlines(&repo, paths.cloned().collect())?;
+        let outlines = outlines(repo, paths.cloned().collect())?;
+        repo.keep_missed();
 
         for (path, hunks) in &mut self.hunks {
-            if let Some(relocated) = relocated(&repo, task, path) {
+            if let Some(relocated) = relocated(repo, task, path) {
                 *hunks = relocated;
             }
             let lines: Vec<_> = hunks.iter().map(|&[start, end]| Lines { start, end }).collect();

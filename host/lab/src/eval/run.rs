@@ -1,19 +1,19 @@
-//! Takes each task from its checkout to its row.
+//! Takes each task from its commit to its row.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::thread;
 
-use codegrep::Answer;
+use codegrep::tools::Repository;
+use codegrep::{Answer, Engine, Source};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::schedule::Schedule;
 use super::{Gold, Results, Row, Scores};
 use crate::tasks::Task;
-use crate::trees::{BareClone, Checkout, Commit, Slot, Worktrees};
+use crate::trees::{Clones, Commit};
 use crate::{Result, repository_error};
 
 /// What a search gave, however it ended.
@@ -31,15 +31,18 @@ pub struct Record {
 }
 
 pub struct Evaluation<'a> {
-    pub worktrees: &'a Worktrees,
+    pub clones: &'a Clones,
+    /// Opens the commits for scoring.
+    pub engine: &'a Engine,
     pub jobs: NonZeroUsize,
-    /// Gets an issue and the root of a checkout, and nothing else of the task.
-    pub search: &'a (dyn Fn(&str, &Path) -> Attempt + Sync),
+    /// Gets an issue and its base commit, and nothing else of the task.
+    pub search: &'a (dyn Fn(&str, Source) -> Attempt + Sync),
 }
 
 struct Job<'a> {
     task: &'a Task,
-    base: Result<(Arc<BareClone>, Commit)>,
+    /// With the time of the commit.
+    base: Result<(Source, i64)>,
 }
 
 impl Evaluation<'_> {
@@ -53,17 +56,15 @@ impl Evaluation<'_> {
     ) -> Result<()> {
         let jobs = self.plan(tasks.iter().filter(|task| !results.is_done(task)));
         let workers = self.jobs.get().min(jobs.len());
-        let slots = (0..workers).map(|_| self.worktrees.slot()).collect::<Result<Vec<_>>>()?;
         let schedule = Schedule::new(jobs.len(), workers);
         thread::scope(|scope| {
             let (sender, rows) = mpsc::sync_channel(workers);
-            for (worker, mut slot) in slots.into_iter().enumerate() {
+            for worker in 0..workers {
                 let (sender, jobs, schedule) = (sender.clone(), &jobs, &schedule);
                 scope.spawn(move || {
                     while let Some(index) = schedule.next(worker)
-                        && sender.send(self.row(&jobs[index], &mut slot)).is_ok()
-                    {
-                    }
+                        && sender.send(self.row(&jobs[index])).is_ok()
+                    {}
                 });
             }
             drop(sender);
@@ -74,7 +75,7 @@ impl Evaluation<'_> {
         })
     }
 
-    /// By repository and then by time, so that each checkout differs little from the one before.
+    /// By repository and then by time, so that each commit differs little from the one before.
     fn plan<'t>(&self, tasks: impl Iterator<Item = &'t Task>) -> Vec<Job<'t>> {
         let mut by_repo: BTreeMap<&str, Vec<&Task>> = BTreeMap::new();
         for task in tasks {
@@ -83,20 +84,20 @@ impl Evaluation<'_> {
         let mut jobs = Vec::new();
         for (repo, tasks) in by_repo {
             let ids: Vec<_> = tasks.iter().map(|task| task.base_commit.as_str()).collect();
-            let bases = match self.worktrees.fetch(repo, &ids) {
+            let bases = match self.clones.fetch(repo, &ids) {
                 Ok((clone, commits)) => {
-                    let clone = Arc::new(clone);
-                    commits.into_iter().map(|commit| Ok((clone.clone(), commit?))).collect()
+                    let base = |commit: Commit| (clone.at(&commit), commit.time);
+                    commits.into_iter().map(|commit| commit.map(base)).collect()
                 }
                 Err(error) => vec![Err(error); tasks.len()],
             };
             jobs.extend(tasks.into_iter().zip(bases).map(|(task, base)| Job { task, base }));
         }
-        jobs.sort_by_key(|job| (&job.task.repo, job.base.as_ref().ok().map(|(_, c)| c.time)));
+        jobs.sort_by_key(|job| (&job.task.repo, job.base.as_ref().ok().map(|&(_, time)| time)));
         jobs
     }
 
-    fn row(&self, job: &Job, slot: &mut Slot) -> (Row, Vec<Record>) {
+    fn row(&self, job: &Job) -> (Row, Vec<Record>) {
         let task = job.task;
         let mut row = Row {
             instance_id: task.instance_id.clone(),
@@ -107,26 +108,20 @@ impl Evaluation<'_> {
             ..Row::default()
         };
         let mut records = Vec::new();
-        if let Err(error) = self.fill(&mut row, &mut records, job, slot) {
+        if let Err(error) = self.fill(&mut row, &mut records, job) {
             row.failure = Some(error.into());
         }
         (row, records)
     }
 
-    fn fill(
-        &self,
-        row: &mut Row,
-        records: &mut Vec<Record>,
-        job: &Job,
-        slot: &mut Slot,
-    ) -> Result<()> {
-        let (clone, commit) = job.base.clone()?;
-        let checkout = slot.check_out(&clone, &commit)?;
-        row.warnings = check_fit(&checkout, job.task)?;
+    fn fill(&self, row: &mut Row, records: &mut Vec<Record>, job: &Job) -> Result<()> {
+        let (base, _) = job.base.clone()?;
+        let repo = self.engine.open(base.clone())?;
+        row.warnings = check_fit(&repo, job.task)?;
 
-        let attempt = (self.search)(&job.task.problem_statement, &checkout.root);
+        let attempt = (self.search)(&job.task.problem_statement, base);
         *records = attempt.records;
-        let named = row.gold.locate(&checkout.root, job.task, attempt.answer.as_ref().ok())?;
+        let named = row.gold.locate(&repo, job.task, attempt.answer.as_ref().ok())?;
         let answer = attempt.answer?;
         row.scores = Scores::of(&answer, &named, &row.gold);
         row.answer = Some(answer);
@@ -134,17 +129,14 @@ impl Evaluation<'_> {
     }
 }
 
-/// Warnings of the files that a checkout lacks. If it lacks every gold file, the task does not fit
+/// Warnings of the files that a commit lacks. If it lacks every gold file, the task does not fit
 /// its commit, and a score of 0 would pass for the policy's.
-pub(crate) fn check_fit(checkout: &Checkout, task: &Task) -> Result<Vec<String>> {
+pub(crate) fn check_fit(repo: &Repository, task: &Task) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
-    if let absent @ 1.. = checkout.absent_files {
-        warnings.push(format!("the source is a partial clone that lacks {absent} file(s)"));
-    }
     if task.gold_files.is_empty() {
         warnings.push("the task has no gold file, so no file of its answer can be right".into());
     }
-    let is_absent = |path: &&str| checkout.root.join(path).symlink_metadata().is_err();
+    let is_absent = |path: &&str| !repo.is_committed(path);
     let absent: Vec<_> = task.gold_files.iter().map(String::as_str).filter(is_absent).collect();
     let message = || format!("the base commit lacks the gold file(s) {}", absent.join(", "));
     match absent.len() {

@@ -1,4 +1,4 @@
-//! Shares a list among workers so that each mostly takes neighbours, whose checkouts are cheap.
+//! Shares a list among workers so that each mostly takes neighbours, which share most files.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};

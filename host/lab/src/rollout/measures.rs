@@ -1,9 +1,9 @@
 //! The scores that rewards are made of.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use codegrep::Answer;
+use codegrep::tools::Repository;
 use serde::Serialize;
 
 use crate::Result;
@@ -22,13 +22,13 @@ pub struct Measures {
 }
 
 impl Measures {
-    pub(super) fn of(answer: &Answer, task: &Task, root: &Path) -> Result<Self> {
+    pub(super) fn of(answer: &Answer, task: &Task, repo: &Repository) -> Result<Self> {
         // Running out of a budget is not the answer that no file is relevant.
         if answer.stopped.is_some() && answer.files.is_empty() {
             return Ok(Self::default());
         }
         let mut gold = Gold::stated_by(task);
-        let named = gold.locate(root, task, Some(answer))?;
+        let named = gold.locate(repo, task, Some(answer))?;
         let scores = Scores::of(answer, &named, &gold);
         let ranges = answer.files.iter().flat_map(|file| {
             file.spans.iter().map(|span| (file.path.as_str(), [span.start, span.end]))

@@ -1,27 +1,27 @@
-//! Takes each task from its checkout to its group.
+//! Takes each task from its commit to its group.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::panic::resume_unwind;
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
 use codegrep::model::LanguageModel;
-use codegrep::{Answer, Error, ErrorKind, PolicyId, Stopped};
+use codegrep::tools::Repository;
+use codegrep::{Answer, Engine, Error, ErrorKind, PolicyId, Source, Stopped};
 
 use super::recorder::{Recorder, Transcript};
 use super::{Episode, FORMAT_VERSION, Group, LeftOut, Measures, Reward, Rules, Sampling};
 use crate::Result;
 use crate::eval::{Failure, check_fit};
 use crate::tasks::Task;
-use crate::trees::Worktrees;
+use crate::trees::Clones;
 
 /// All that one episode gets. It has nothing of the task's fix.
 pub struct Play<'a> {
     pub issue: &'a str,
-    pub root: &'a Path,
+    pub base: Source,
     pub seed: u64,
     pub model: Arc<dyn LanguageModel>,
 }
@@ -33,7 +33,9 @@ pub struct Played {
 }
 
 pub struct Rollout<'a> {
-    pub worktrees: &'a Worktrees,
+    pub clones: &'a Clones,
+    /// Opens the commits for scoring.
+    pub engine: &'a Engine,
     /// Tasks in flight. All the episodes of each run at once.
     pub jobs: NonZeroUsize,
     pub group_size: NonZeroUsize,
@@ -106,21 +108,19 @@ impl Rollout<'_> {
         }
     }
 
-    /// Policies only read, so a group shares one checkout.
     fn play_all(&self, task: &Task, warnings: &mut Vec<String>) -> Result<Vec<Ended>> {
-        let (clone, mut commits) = self.worktrees.fetch(&task.repo, &[&task.base_commit])?;
-        let commit = commits.remove(0)?;
-        let mut slot = self.worktrees.slot_for(&clone)?;
-        let checkout = slot.check_out(&clone, &commit)?;
-        *warnings = check_fit(&checkout, task)?;
+        let (clone, mut commits) = self.clones.fetch(&task.repo, &[&task.base_commit])?;
+        let base = &clone.at(&commits.remove(0)?);
+        let repo = &self.engine.open(base.clone())?;
+        *warnings = check_fit(repo, task)?;
         let scores_lines = matches!(self.rules.reward, Reward::V1 | Reward::V2);
         if scores_lines && task.gold_hunks.values().all(Vec::is_empty) {
             warnings.push("the task has no `gold_hunks`, so naming no line earns half".into());
         }
-        let root = checkout.root.as_path();
         Ok(thread::scope(|scope| {
             let start = |index| {
-                let play = move || self.episode(task, root, self.seed_of(task, index));
+                let play =
+                    move || self.episode(task, base.clone(), repo, self.seed_of(task, index));
                 thread::Builder::new().spawn_scoped(scope, play).map_err(|error| {
                     Error::new(ErrorKind::Io, format!("cannot start a thread: {error}"))
                 })
@@ -131,10 +131,10 @@ impl Rollout<'_> {
         }))
     }
 
-    fn episode(&self, task: &Task, root: &Path, seed: u64) -> Ended {
+    fn episode(&self, task: &Task, base: Source, repo: &Repository, seed: u64) -> Ended {
         let recorder = Recorder::new(self.model.clone(), self.sampling);
         let (issue, model) = (task.problem_statement.as_str(), Arc::new(recorder.clone()));
-        let Played { answer, calls } = (self.play)(Play { issue, root, seed, model });
+        let Played { answer, calls } = (self.play)(Play { issue, base, seed, model });
         let transcript = recorder.finish();
         if let Some(cause) = reason_to_leave_out(&answer, &transcript) {
             return Err(cause);
@@ -143,7 +143,7 @@ impl Rollout<'_> {
         let episode = Episode { sequences, turns, calls, ..Episode::default() };
         Ok(match answer {
             Ok(answer) => {
-                let scores = Measures::of(&answer, task, root)?;
+                let scores = Measures::of(&answer, task, repo)?;
                 let files = answer.files.into_iter().map(|file| file.path).collect();
                 (Episode { scores, files, stopped: answer.stopped, ..episode }, answer.warnings)
             }

@@ -9,10 +9,6 @@ use super::{LocalRepository, lock_file, path_line, remove_folder};
 use crate::git::{Git, is_object_id};
 use crate::{At, Result, input_error, repository_error};
 
-/// Outranks the repository's own attributes, so that a file holds exactly its blob, whichever
-/// commits its worktree held before.
-const RAW_FILES: &str = "* -text -filter -ident -working-tree-encoding\n";
-
 #[derive(Debug)]
 pub(crate) struct BareClone {
     path: PathBuf,
@@ -56,6 +52,10 @@ impl BareClone {
         &self.path
     }
 
+    pub(crate) fn at(&self, commit: &Commit) -> codegrep::Source {
+        codegrep::Source::from(&self.path).at(&commit.id)
+    }
+
     fn lock(&self) -> Result<File> {
         let lock = lock_file(&self.path)?;
         lock.lock().at(&self.path)?;
@@ -85,7 +85,6 @@ impl BareClone {
                 write("objects/info/alternates", &path_line(&local.common_dir.join("objects")))?;
             }
         }
-        write("info/attributes", RAW_FILES.as_bytes())?;
         fs::rename(&draft, &self.path).at(&self.path)
     }
 

@@ -1,23 +1,13 @@
-//! Commits, checked out for a policy to search.
-//!
-//! ```text
-//! clones/KEY.git    one bare clone a repository; it borrows the objects of a local source
-//! slots/N/tree      a linked worktree of one clone, at one commit
-//! slots/N/ready     names the clone, while the tree and the index agree
-//! ```
-//!
-//! Each clone and slot has a lock file beside it. A slot is checked out again in place, so there
-//! are only ever as many as were in use at once.
+//! The repositories of tasks: one bare clone of each, which borrows the objects of a local source.
+//! Their commits are searched in place.
 
 mod clone;
-mod slot;
 mod source;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 pub(crate) use clone::{BareClone, Commit};
-pub(crate) use slot::{Checkout, Slot};
 pub(crate) use source::LocalRepository;
 pub use source::Source;
 
@@ -26,21 +16,18 @@ use crate::{At, Result};
 /// A change of layout gets a new folder.
 const LAYOUT_VERSION: &str = "v1";
 
-/// The clones and worktrees in one folder, which threads and processes may share.
+/// The clones in one folder, which threads and processes may share.
 #[derive(Debug)]
-pub struct Worktrees {
+pub struct Clones {
     source: Source,
-    clones: PathBuf,
-    slots: PathBuf,
+    folder: PathBuf,
 }
 
-impl Worktrees {
+impl Clones {
     pub fn open(folder: &Path, source: Source) -> Result<Self> {
-        let make = |name| {
-            let path = folder.join(LAYOUT_VERSION).join(name);
-            fs::create_dir_all(&path).and_then(|()| path.canonicalize()).at(&path)
-        };
-        Ok(Self { source, clones: make("clones")?, slots: make("slots")? })
+        let path = folder.join(LAYOUT_VERSION).join("clones");
+        let folder = fs::create_dir_all(&path).and_then(|()| path.canonicalize()).at(&path)?;
+        Ok(Self { source, folder })
     }
 
     /// The clone of a repository, and each of the `wanted` commits or the reason that it is absent.
@@ -49,19 +36,9 @@ impl Worktrees {
         repo: &str,
         wanted: &[&str],
     ) -> Result<(BareClone, Vec<Result<Commit>>)> {
-        let clone = BareClone::open(&self.clones, self.source.locate(repo)?)?;
+        let clone = BareClone::open(&self.folder, self.source.locate(repo)?)?;
         let commits = clone.commits(wanted)?;
         Ok((clone, commits))
-    }
-
-    /// The first slot that nobody is using.
-    pub(crate) fn slot(&self) -> Result<Slot> {
-        Slot::first_free(&self.slots)
-    }
-
-    /// A free slot, and one that holds a commit of this clone if there is any.
-    pub(crate) fn slot_for(&self, clone: &BareClone) -> Result<Slot> {
-        Slot::free_with(&self.slots, clone)?.map_or_else(|| self.slot(), Ok)
     }
 }
 

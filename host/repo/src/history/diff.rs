@@ -8,32 +8,34 @@ use gix_hash::ObjectId;
 use gix_object::TreeRefIter;
 use gix_object::tree::EntryRef;
 
-use super::log::{Before, Entry};
-use super::objects::Objects;
-use super::unreadable;
 use crate::deny::Deny;
+use crate::objects::{Objects, unreadable};
 use crate::room::Room;
 use crate::{names, unless_cancelled};
 
 /// Bounds the recursion. What lies deeper is cut.
 const MAX_DEPTH: usize = 128;
 
-pub(super) fn change(
+#[derive(Default)]
+pub(super) struct Compared {
+    pub(super) change: Change,
+    /// It leaves out a file that not every request is denied.
+    pub(super) depends_on_request: bool,
+}
+
+/// `None` is the empty tree.
+pub(super) fn compare(
     objects: &Objects,
     deny: &Deny,
-    entry: &Entry,
+    [old, new]: [Option<ObjectId>; 2],
     max_paths: usize,
     room: &mut Room,
     cancel: &Cancel,
-) -> Result<Change, CallError> {
-    let old = match entry.before {
-        Before::Tree(tree) => Some(tree),
-        Before::Nothing => None,
-        Before::Unknown => return Ok(Change { paths: Vec::new(), cut: true }),
-    };
-    let mut diff = Diff { objects, deny, max_paths, room, cancel, change: Change::default() };
-    diff.compare("", old, Some(entry.tree), 0)?;
-    Ok(diff.change)
+) -> Result<Compared, CallError> {
+    let Compared { change, depends_on_request } = Compared::default();
+    let mut diff = Diff { objects, deny, max_paths, room, cancel, change, depends_on_request };
+    diff.compare("", old, new, 0)?;
+    Ok(Compared { change: diff.change, depends_on_request: diff.depends_on_request })
 }
 
 struct Diff<'a> {
@@ -43,6 +45,7 @@ struct Diff<'a> {
     room: &'a mut Room,
     cancel: &'a Cancel,
     change: Change,
+    depends_on_request: bool,
 }
 
 impl Diff<'_> {
@@ -90,6 +93,7 @@ impl Diff<'_> {
         let path = names::join(folder, &names::spell(entry.filename));
         let is_submodule = entry.mode.is_commit();
         if is_submodule || self.deny.covers(&path, entry.mode.is_tree()) {
+            self.depends_on_request |= self.deny.covers_on_request(&path, entry.mode.is_tree());
             return Ok(());
         }
         if entry.mode.is_tree() {

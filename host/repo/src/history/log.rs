@@ -10,7 +10,7 @@ use codegrep_core::{CallError, Cancel};
 use gix_hash::ObjectId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::objects::{Objects, Store, StoredCommit};
+use super::reader::{FolderCommit, Reader};
 use crate::unless_cancelled;
 
 /// A quiet folder of a huge repository must not cost a walk through all of its history.
@@ -33,15 +33,23 @@ pub(super) enum Before {
     Unknown,
 }
 
+impl Before {
+    /// `None` if it is unknown, and `Some(None)` for the empty tree.
+    pub(super) fn tree(self) -> Option<Option<ObjectId>> {
+        match self {
+            Before::Tree(tree) => Some(Some(tree)),
+            Before::Nothing => Some(None),
+            Before::Unknown => None,
+        }
+    }
+}
+
 pub(super) struct Log {
-    store: Store,
-    objects: Objects,
-    /// The names that lead from the top of the work tree to the root.
-    folder: Vec<Vec<u8>>,
+    pub(super) reader: Reader,
     shallow: FxHashSet<ObjectId>,
     entries: Vec<Entry>,
     /// The newest first, and among equals the first to be met.
-    frontier: BTreeMap<(Reverse<i64>, usize), (ObjectId, StoredCommit)>,
+    frontier: BTreeMap<(Reverse<i64>, usize), (ObjectId, FolderCommit)>,
     /// The tree of each commit that has joined the frontier.
     met: FxHashMap<ObjectId, ObjectId>,
     passed_over: usize,
@@ -49,7 +57,7 @@ pub(super) struct Log {
 
 /// A commit that has just been looked up.
 enum Lookup {
-    New(ObjectId, StoredCommit),
+    New(ObjectId, FolderCommit),
     Met { tree: ObjectId },
     WithoutFolder,
 }
@@ -57,7 +65,7 @@ enum Lookup {
 impl Lookup {
     fn tree(&self) -> Option<ObjectId> {
         match self {
-            Lookup::New(_, StoredCommit { tree, .. }) | Lookup::Met { tree } => Some(*tree),
+            Lookup::New(_, FolderCommit { tree, .. }) | Lookup::Met { tree } => Some(*tree),
             Lookup::WithoutFolder => None,
         }
     }
@@ -65,15 +73,12 @@ impl Lookup {
 
 impl Log {
     pub(super) fn new(
-        store: Store,
+        reader: Reader,
         head: ObjectId,
-        folder: Vec<Vec<u8>>,
         shallow: FxHashSet<ObjectId>,
     ) -> Result<Self, CallError> {
         let mut log = Self {
-            objects: store.objects(),
-            store,
-            folder,
+            reader,
             shallow,
             entries: Vec::new(),
             frontier: BTreeMap::new(),
@@ -85,8 +90,9 @@ impl Log {
         Ok(log)
     }
 
-    pub(super) fn store(&self) -> &Store {
-        &self.store
+    /// How many commits have been read.
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
     }
 
     pub(super) fn has_unread_commits(&self) -> bool {
@@ -102,18 +108,20 @@ impl Log {
     pub(super) fn with_message(
         &mut self,
         at: usize,
+        max_bytes: usize,
         cancel: &Cancel,
     ) -> Result<Option<(Entry, String)>, CallError> {
-        if at == self.entries.len() {
-            return self.advance(cancel);
-        }
         unless_cancelled(cancel)?;
-        let Some(entry) = self.entry(at, cancel)? else { return Ok(None) };
-        Ok(Some((entry, self.objects.commit(entry.id)?.message)))
+        let found = match at == self.entries.len() {
+            true => self.advance(cancel)?,
+            false => self.entry(at, cancel)?.map(|entry| (entry, None)),
+        };
+        let Some((entry, at_hand)) = found else { return Ok(None) };
+        Ok(Some((entry, self.reader.message(entry.id, at_hand, max_bytes)?)))
     }
 
     /// Adds the next commit to `entries`. After an error the log is as it was.
-    fn advance(&mut self, cancel: &Cancel) -> Result<Option<(Entry, String)>, CallError> {
+    fn advance(&mut self, cancel: &Cancel) -> Result<Option<(Entry, Option<String>)>, CallError> {
         while self.passed_over < MAX_PASSED_OVER
             && let Some((&key, (id, commit))) = self.frontier.first_key_value()
         {
@@ -124,10 +132,10 @@ impl Log {
             let has_lost_parents = parents.len() < commit.parents.len();
             let parents = parents.into_iter().map(|parent| self.look_up(parent));
             let mut parents = parents.collect::<Result<Vec<_>, _>>()?;
-            let message = self.frontier.remove(&key).map(|(_, commit)| commit.message);
+            let message = self.frontier.remove(&key).and_then(|(_, commit)| commit.message);
 
             // Like `git log FOLDER`, follow only the parent that the folder came from unchanged.
-            if !self.folder.is_empty()
+            if !self.reader.sources.folder.is_empty()
                 && let Some(same) = parents.iter().position(|parent| parent.tree() == Some(tree))
             {
                 self.meet(parents.swap_remove(same));
@@ -142,7 +150,7 @@ impl Log {
             parents.into_iter().for_each(|parent| self.meet(parent));
             let entry = Entry { id, is_merge, tree, before };
             self.entries.push(entry);
-            return Ok(Some((entry, message.unwrap_or_default())));
+            return Ok(Some((entry, message)));
         }
         Ok(None)
     }
@@ -151,11 +159,8 @@ impl Log {
         if let Some(&tree) = self.met.get(&id) {
             return Ok(Lookup::Met { tree });
         }
-        let commit = self.objects.commit(id)?;
-        Ok(match self.objects.subtree(commit.tree, &self.folder)? {
-            Some(tree) => Lookup::New(id, StoredCommit { tree, ..commit }),
-            None => Lookup::WithoutFolder,
-        })
+        let commit = self.reader.commit(id)?;
+        Ok(commit.map_or(Lookup::WithoutFolder, |commit| Lookup::New(id, commit)))
     }
 
     fn meet(&mut self, commit: Lookup) {

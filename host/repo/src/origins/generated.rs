@@ -27,7 +27,7 @@ const WARNINGS: &[&str] = &[
 ];
 
 /// `None` unless the file is generated. Else the names of files that its header gives.
-pub(super) fn sources(path: &str, text: &str) -> Option<Vec<String>> {
+pub(crate) fn sources(path: &str, text: &str) -> Option<Vec<String>> {
     let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
     // Few files pass this, which spares the others a closer look.
     if ["enerat", "ENERAT", "Bison"].iter().any(|part| head.contains(part)) {

@@ -18,7 +18,7 @@ pub(crate) fn by_name(root: &Root, folder: &str) -> Option<bool> {
     if name == "node_modules" {
         // Some projects keep their own packages in one, with no manifest beside it.
         let manifest = names::join(parent, "package.json");
-        return Some(parent.is_empty() || root.handle().exists(names::on_disk(&manifest)));
+        return Some(parent.is_empty() || root.look(&manifest).is_ok());
     }
     let is_record = name.ends_with(".dist-info") || name.ends_with(".egg-info");
     (is_record || NAMES.contains(&name)).then_some(true)

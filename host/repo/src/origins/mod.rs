@@ -4,7 +4,7 @@
 //! policy to say.
 
 pub(crate) mod attributes;
-mod generated;
+pub(crate) mod generated;
 pub(crate) mod installed;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,11 +12,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use codegrep_core::call::{Origin, OriginList, Outcome};
 use codegrep_core::{Cancel, Limits};
 
-use crate::names;
+use crate::cache::Known;
+use crate::cache::view::View;
 use crate::room::Room;
 use crate::scan::{Reader, Search};
 use crate::select::Files;
 use crate::walk::Listing;
+use crate::{lock, names};
 
 pub(crate) struct OriginSearch<'a> {
     files: &'a Files,
@@ -29,23 +31,38 @@ impl<'a> OriginSearch<'a> {
     pub(crate) fn new(files: &'a Files, listing: Arc<Listing>, limits: &Limits) -> Self {
         Self { files, listing, room: Room::new(limits.result_bytes), found: Mutex::default() }
     }
+
+    /// `generated` has the sources that the file names, if it looks generated.
+    fn add(&self, path: &str, generated: Option<&[String]>, room: &mut Room) {
+        let Some(rules) = self.listing.rules.get(names::split(path).0) else { return };
+        let mut warnings = Vec::new();
+        if let Some(kind) = rules.origin(path, generated.is_some(), &mut warnings) {
+            let sources = generated.unwrap_or_default().to_vec();
+            let origin = Origin { path: path.to_owned(), kind, sources };
+            if room.admits(size(&origin)) {
+                lock(&self.found).push(origin);
+            }
+        }
+        self.files.warn(warnings);
+    }
 }
 
 impl Search for OriginSearch<'_> {
     fn reader<'a>(&'a self, _: &'a Cancel) -> Reader<'a> {
         let mut room = self.room;
         Box::new(move |path, text| {
-            let Some(rules) = self.listing.rules.get(names::split(path).0) else { return };
-            let (sources, mut warnings) = (generated::sources(path, text), Vec::new());
-            if let Some(kind) = rules.origin(path, sources.is_some(), &mut warnings) {
-                let sources = sources.unwrap_or_default();
-                let origin = Origin { path: path.to_owned(), kind, sources };
-                if room.admits(size(&origin)) {
-                    self.found.lock().unwrap_or_else(PoisonError::into_inner).push(origin);
-                }
-            }
-            self.files.warn(warnings);
+            self.add(path, generated::sources(path, text).as_deref(), &mut room)
         })
+    }
+
+    fn can_recall(&self) -> bool {
+        true
+    }
+
+    fn recall(&self, _: &View, known: &[Known]) -> bool {
+        let mut room = self.room;
+        known.iter().for_each(|file| self.add(file.path, file.generated, &mut room));
+        true
     }
 
     fn finish(mut self: Box<Self>, _selected: u32, _skipped: u32) -> Outcome {

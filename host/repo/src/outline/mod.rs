@@ -30,7 +30,7 @@ use crate::{count, parallel, unless_cancelled};
 
 /// A syntax tree takes some thirty times the memory of its text. A larger file is nearly always
 /// generated, and gets the plain outline.
-const MAX_PARSED_BYTES: usize = 1 << 20;
+pub(crate) const MAX_PARSED_BYTES: usize = 1 << 20;
 /// How many files are outlined before the size of the result is checked.
 const WAVE: usize = 64;
 /// A longer qualified name comes from generated code or absurd nesting, and is left out.
@@ -105,8 +105,15 @@ fn outline_all(
     let mut outlines = parallel::map(&places, start_thread, |(opener, parser), (at, place)| {
         let outline = place.as_ref().map_err(CallError::clone).and_then(|place| {
             unless_cancelled(cancel)?;
-            let text = opener.text(&place.path).map_err(|refusal| refusal.about(&paths[*at]))?;
-            Ok(known.get_or(&place.path, text, || outline(&place.path, text, parser, cancel)))
+            let (path, recall) = (&place.path, files.recall.as_ref());
+            if let Some(outline) = recall.and_then(|recall| recall.outline(root, path)) {
+                return Ok(outline);
+            }
+            let text = opener.text(path).map_err(|refusal| refusal.about(&paths[*at]))?;
+            Ok(known.get_or(path, text, || {
+                recall.inspect(|recall| recall.miss_outline(root, path, text.len()));
+                outline(path, text, parser, cancel)
+            }))
         });
         (*at, outline)
     });
@@ -114,7 +121,12 @@ fn outline_all(
     outlines.into_iter().map(|(_, outline)| outline).collect()
 }
 
-fn outline(path: &str, text: &str, parser: &mut Parser, cancel: &Cancel) -> Vec<Definition> {
+pub(crate) fn outline(
+    path: &str,
+    text: &str,
+    parser: &mut Parser,
+    cancel: &Cancel,
+) -> Vec<Definition> {
     let syntax = language::syntax_of(path, text).filter(|_| text.len() <= MAX_PARSED_BYTES);
     let parsed = syntax.and_then(|syntax| {
         syntax::outline(&syntax, (syntax.abridge)(text).as_deref().unwrap_or(text), parser, cancel)

@@ -5,6 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::cache::key::Key;
+use crate::cache::segment::{Facts, Item, Piece};
 
 struct PlainWord {
     text: String,
@@ -121,6 +123,30 @@ proptest! {
         let long = text.repeat(copies);
         let expected = [plain_count(&terms, &long), plain_count(&terms, &text)];
         prop_assert_eq!(fast_count(&terms, &[&long, &text]), expected);
+    }
+
+    #[test]
+    fn counts_from_the_cache_agree_with_a_plain_reading(
+        (spellings, whole) in (prop::collection::vec(prop_oneof![pieces(0..6), "([ab][ _]){1,7}"], 0..4), any::<bool>()),
+        texts in prop::collection::vec(prop_oneof![pieces(0..60), "([ab][ _]){0,200}"], 1..5),
+    ) {
+        let term = Term { spellings, whole };
+        let Some(plan) = posted::Plan::of(&term) else {
+            prop_assert!(whole && term.spellings.len() > 1);
+            return Ok(());
+        };
+        let (folder, mut piece) = (tempfile::tempdir().unwrap(), Piece::default());
+        let mut expected = Vec::new();
+        for text in &texts {
+            let plain = plain_count(std::slice::from_ref(&term), text);
+            prop_assert_eq!(post_words(text, &mut piece), plain.words);
+            piece.end_item(Item { key: Key::of(&[]), bytes: 0, facts: Facts::Binary });
+            expected.push(plain.hits.first().map_or(0, |&(_, count)| count));
+        }
+        let (segment, mut counts) = (piece.write(folder.path()).unwrap().unwrap(), vec![0; texts.len()]);
+        let add = |item: u32, more| counts[item as usize] += more;
+        plan.count(&segment, &mut Vec::new(), &Cancel::default(), add).unwrap();
+        prop_assert_eq!(counts, expected);
     }
 
     #[test]

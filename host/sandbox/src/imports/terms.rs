@@ -1,6 +1,6 @@
 use std::mem::take;
 
-use codegrep_core::call::{FileTerms, Term, Terms};
+use codegrep_core::call::{FileTerms, Keep, Term, Terms};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -40,6 +40,25 @@ impl terms::HostCount for State {
 
     fn with_places(&mut self, call: CountCall) -> Result<()> {
         self.set(&call, |count| count.with_places = true)
+    }
+
+    fn keep(
+        &mut self,
+        call: CountCall,
+        files: u32,
+        weights: Vec<f32>,
+        names: Vec<String>,
+    ) -> Result<()> {
+        self.charge(size_of_val(&weights[..]))?;
+        self.charge_texts(&names)?;
+        // A trace, being JSON, could not hold the others. The call refuses this one as well.
+        let finite = |weight: f32| if weight.is_finite() { weight } else { f32::MAX };
+        let weights = weights.into_iter().map(finite).collect();
+        self.set(&call, |count| count.keep = Some(Keep { files, weights, names }))
+    }
+
+    fn stands_for(&mut self, call: CountCall) -> Result<Vec<u32>> {
+        self.flag(&call, |counts| counts.stands_for.clone())
     }
 
     fn outcome(&mut self, call: CountCall) -> Answered<Vec<terms::FileTerms>> {

@@ -16,6 +16,7 @@ mod tested;
 mod text;
 pub(crate) mod topic;
 
+use codegrep_guest::Counts;
 use codegrep_guest::terms::FileTerms;
 
 use crate::corpus::Corpus;
@@ -93,7 +94,8 @@ pub(crate) fn known() -> Features {
     let issue = &Issue::parse("Where is it?");
     let vocabulary = &Vocabulary::of(issue);
     let file = FileTerms { path: "a.rs".into(), words: 1, hits: Vec::new(), places: Vec::new() };
-    let corpus = &Corpus::new(vec![file], &[], issue, vocabulary);
+    let counts = Counts { files: vec![file], stands_for: vec![1], cut: false };
+    let corpus = &Corpus::new(counts, &[], issue, vocabulary);
     let context = &Context { issue, vocabulary, corpus, pointers: &[] };
     let past = Some(&Past::new(Leads::new(&[], issue, vocabulary), &[], corpus));
     let all = of_all(context, past);

@@ -33,6 +33,15 @@ impl Pointer<'_> {
     }
 }
 
+/// The names of files and folders that must be seen, whatever they hold: those that the issue may
+/// mean, and the licences that mark vendored code.
+pub(crate) fn names(issue: &Issue) -> Vec<String> {
+    let files = issue.mentions.paths.iter().map(|mention| paths::file_name(&mention.path));
+    let modules = issue.mentions.chains.iter().flat_map(|(chain, _)| chain).map(String::as_str);
+    let names = files.filter_map(|name| name.split('.').next()).chain(modules);
+    names.chain(["license", "licence", "copying"]).map(str::to_owned).collect()
+}
+
 pub(crate) fn pointers<'a>(corpus: &Corpus, issue: &'a Issue) -> Vec<Pointer<'a>> {
     let by_name = corpus.rows_by(paths::file_name);
     let (mut mentions, outermost_first): (Vec<_>, Vec<_>) =

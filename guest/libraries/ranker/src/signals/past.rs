@@ -102,9 +102,10 @@ pub(crate) struct Past {
 impl Past {
     pub(crate) fn new(leads: Leads, changes: &[Change], corpus: &Corpus) -> Self {
         let by_name = corpus.rows_by(paths::file_name);
+        let is_whole = corpus.is_whole();
         let row_of = |path: &String| match &by_name.get(paths::file_name(path))?[..] {
             // The only file of this name is the same file, even if it has moved.
-            [only] => Some(*only),
+            [only] if is_whole => Some(*only),
             rows => rows.iter().copied().find(|&row| corpus.files[row].path == *path),
         };
         let rows = |change: &Change| {

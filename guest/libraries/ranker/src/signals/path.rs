@@ -16,9 +16,11 @@ pub(crate) fn add(table: &mut Table, corpus: &Corpus, vocabulary: &Vocabulary) {
 
     let scores = |matched: &[Vec<usize>], weight: Measure| {
         let mut holders = vec![0.0; vocabulary.terms.len()];
-        let sought = matched.iter().zip(&corpus.sought).filter(|(_, sought)| **sought);
-        let total = sought.clone().count() as f32;
-        sought.flat_map(|(terms, _)| terms).for_each(|&term| holders[term] += 1.0);
+        let mut total = 0.0;
+        for (row, stands_for) in corpus.sought_rows() {
+            total += stands_for;
+            matched[row].iter().for_each(|&term| holders[term] += stands_for);
+        }
         let worth = |&term: &usize| weight(&vocabulary.terms[term]) * rarity(holders[term], total);
         matched.iter().map(|terms| terms.iter().map(worth).sum()).collect()
     };

@@ -62,9 +62,10 @@ pub(crate) fn add(table: &mut Table, corpus: &Corpus, issue: &Issue) {
 /// For each file, the share of the sought files' words that are in files with the same key.
 fn share_of_sought(corpus: &Corpus, key: fn(&str) -> &str) -> Vec<f32> {
     let mut words = FxHashMap::<&str, f32>::default();
-    for (file, _) in corpus.files.iter().zip(&corpus.sought).filter(|(_, sought)| **sought) {
+    for (row, stands_for) in corpus.sought_rows() {
+        let file = &corpus.files[row];
         // The root keeps one giant generated file from deciding.
-        *words.entry(key(&file.path)).or_default() += (file.words as f32).sqrt();
+        *words.entry(key(&file.path)).or_default() += stands_for * (file.words as f32).sqrt();
     }
     let most = words.values().copied().fold(1.0, f32::max);
     corpus.paths().map(|path| (words.get(key(path)).unwrap_or(&0.0) / most).sqrt()).collect()

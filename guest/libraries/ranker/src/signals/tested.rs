@@ -16,10 +16,13 @@ pub(crate) fn best_tests(corpus: &Corpus, vocabulary: &Vocabulary) -> Vec<(usize
     let rows: Vec<_> =
         (0..corpus.files.len()).filter(|&row| corpus.roles[row] == Role::Test).collect();
     let tests = || rows.iter().map(|&row| &corpus.files[row]);
-    let total = rows.len() as f32;
-    let mean_words = (tests().map(|test| test.words as f32).sum::<f32>() / total).max(1.0);
-    let mut holders = vec![0.0; vocabulary.terms.len()];
-    tests().flat_map(|test| &test.hits).for_each(|hit| holders[hit.term as usize] += 1.0);
+    let (mut holders, mut total, mut words) = (vec![0.0; vocabulary.terms.len()], 0.0, 0.0);
+    for (test, stands_for) in tests().zip(rows.iter().map(|&row| corpus.stands_for[row])) {
+        total += stands_for;
+        words += stands_for * test.words as f32;
+        test.hits.iter().for_each(|hit| holders[hit.term as usize] += stands_for);
+    }
+    let mean_words = (words / total).max(1.0);
     let worth: Vec<_> = (vocabulary.terms.iter().zip(holders))
         .map(|(term, holders)| {
             let counts = f32::from(matches!(term.kind, Kind::Word | Kind::Name | Kind::Pair));

@@ -77,11 +77,10 @@ pub(crate) fn add(table: &mut Table, context: &Context) {
     table.add_constant("topic.path_resolved", f32::from(resolved));
     table.add_constant("topic.path_unresolved", f32::from(!resolved && real_paths.count() > 0));
     table.add_constant("topic.foreign_language", f32::from(foreign));
-    table.add_constant("topic.files", files.ln() / 8.0);
-    table.add_constant(
-        "topic.vocabulary",
-        (corpus.files.iter().map(|file| file.words as f32).sum::<f32>()).ln_1p() / 15.0,
-    );
+    let all_sought = corpus.sought_rows().map(|(_, files)| files).sum::<f32>();
+    table.add_constant("topic.files", all_sought.max(1.0).ln() / 8.0);
+    let words = corpus.files.iter().zip(&corpus.stands_for).map(|(it, n)| n * it.words as f32);
+    table.add_constant("topic.vocabulary", words.sum::<f32>().ln_1p() / 15.0);
     table.add_constant("topic.length", (issue.words as f32).ln_1p() / 6.0);
 }
 

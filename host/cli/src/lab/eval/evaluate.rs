@@ -1,11 +1,11 @@
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread;
 
 use anyhow::bail;
-use codegrep::Event;
+use codegrep::{Event, Source};
 use codegrep_lab::eval::{Attempt, Evaluation, Record, Report, Results, Row, Setup};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
@@ -44,8 +44,8 @@ pub(crate) struct EvalArgs {
 
 impl EvalArgs {
     pub(super) fn run(mut self) -> anyhow::Result<Exit> {
-        self.search.is_impersonal = true;
-        let (tasks, worktrees) = self.tasks.open()?;
+        let engine = self.search.for_tasks()?;
+        let (tasks, clones) = self.tasks.open()?;
         let runtime = Runtime::new()?;
         let search = runtime.block_on(self.search.resolve())?;
         let setup = setup(&search);
@@ -58,9 +58,10 @@ impl EvalArgs {
         }
         let cores = || thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         let evaluation = Evaluation {
-            worktrees: &worktrees,
+            clones: &clones,
+            engine: &engine,
             jobs: self.jobs.unwrap_or_else(cores),
-            search: &|issue, root| runtime.block_on(attempt(&search, issue, root)),
+            search: &|issue, base| runtime.block_on(attempt(&search, issue, base)),
         };
         evaluation.run(&tasks, &mut results, progress(tasks.len() - done))?;
 
@@ -92,9 +93,9 @@ fn setup(search: &Search) -> Setup {
     Setup { policy: search.policy.id().clone(), settings }
 }
 
-async fn attempt(search: &Search, issue: &str, root: &Path) -> Attempt {
+async fn attempt(search: &Search, issue: &str, base: Source) -> Attempt {
     let (sender, records) = mpsc::channel();
-    let request = search.request(issue, root).code_bytes(0).on_event(move |event| {
+    let request = search.request(issue, base).code_bytes(0).on_event(move |event| {
         if let Event::Record { name, json, .. } = event {
             let value = serde_json::from_str(&json).unwrap_or(Value::String(json));
             // The receiver outlives the search.

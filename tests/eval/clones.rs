@@ -1,27 +1,26 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
 
 use codegrep::support::Cancel;
 use codegrep::support::call::{Call, Changes, Commits, Glob, Grep, Outcome, Read};
-use codegrep::{Answer, Engine};
+use codegrep::{Answer, Source};
 use serde_json::{Value, json};
 
-use super::fixture::{Bench, PARSER, assert_none_failed, files};
+use super::fixture::{Bench, assert_none_failed, engine, files};
 use crate::support::{Finished, Folder};
 
-fn no_answer(_: &str, _: &Path) -> Answer {
+fn no_answer(_: &str, _: Source) -> Answer {
     Answer::default()
 }
 
-fn call(root: &Path, call: Call) -> Option<Outcome> {
-    let repo = Engine::builder().global_ignore(false).build().unwrap().open(root).unwrap();
+fn call(root: &Source, call: Call) -> Option<Outcome> {
+    let repo = engine().open(root.clone()).unwrap();
     repo.run(&[call], &Cancel::default()).remove(0).ok()
 }
 
-fn history(root: &Path) -> Vec<String> {
+fn history(root: &Source) -> Vec<String> {
     let Some(Outcome::Commits(log)) = call(root, Call::Commits(Commits::new(100))) else {
         panic!("no history");
     };
@@ -47,15 +46,19 @@ fn numbered_tasks(bench: &Bench, count: usize) {
     bench.write_tasks(&tasks);
 }
 
-fn check_numbered(issue: &str, root: &Path) -> Answer {
-    let names: Vec<_> = files(root).into_keys().collect();
+fn paths(root: Source) -> Vec<String> {
+    let listed = engine().open(root).unwrap().glob(Glob::new("**")).unwrap();
+    listed.entries.into_iter().map(|entry| entry.path).collect()
+}
+
+fn check_numbered(issue: &str, root: Source) -> Answer {
     let only = format!("only-{issue}");
-    assert_eq!(names, [".git", &only, "src/parser.py", "src/remedy.py", "src/socket.py"]);
+    assert_eq!(paths(root), [&only, "src/parser.py", "src/remedy.py", "src/socket.py"]);
     Answer::default()
 }
 
 #[test]
-fn no_call_reaches_the_fix_even_in_a_worktree_that_has_held_it() {
+fn no_call_reaches_the_fix_though_the_clone_has_it() {
     let bench = Bench::new();
     let seen = |commit: &str| {
         bench.write_tasks(&[at(&bench, "a", commit)]);
@@ -70,10 +73,10 @@ fn no_call_reaches_the_fix_even_in_a_worktree_that_has_held_it() {
                 Call::Changes(Changes::new(vec![1])),
                 read("src/remedy.py"),
                 read(".git"),
-                read("../ready"),
+                read("HEAD"),
                 read(&bench.repo.path().join("src/remedy.py").display().to_string()),
             ];
-            *seen.lock().unwrap() = format!("{:?}", calls.map(|each| call(root, each)));
+            *seen.lock().unwrap() = format!("{:?}", calls.map(|each| call(&root, each)));
             Answer::default()
         });
         assert_none_failed(&rows);
@@ -87,7 +90,6 @@ fn no_call_reaches_the_fix_even_in_a_worktree_that_has_held_it() {
     let at_base = seen(&bench.base);
     assert!(at_base.contains(&bench.base) && at_base.contains("+= chunk"), "{at_base}");
     assert!(!traces.iter().any(|trace| at_base.contains(trace)), "{at_base}");
-    assert_eq!(bench.kept("slots").len(), 1);
 }
 
 #[test]
@@ -107,7 +109,7 @@ fn a_policy_finds_no_word_of_the_fix() {
 }
 
 #[test]
-fn runs_at_once_each_see_their_own_commit_in_a_bounded_pool() {
+fn runs_at_once_each_see_their_own_commit() {
     let bench = Bench::new();
     numbered_tasks(&bench, 12);
     let before = files(bench.repo.path());
@@ -116,10 +118,7 @@ fn runs_at_once_each_see_their_own_commit_in_a_bounded_pool() {
             scope.spawn(|| assert_none_failed(&bench.run(bench.repo.path(), 2, check_numbered)));
         }
     });
-    let slots = bench.kept("slots").len();
-    assert!((2..=4).contains(&slots), "{slots}");
-    assert_none_failed(&bench.run(bench.repo.path(), 2, check_numbered));
-    assert_eq!((bench.kept("slots").len(), bench.kept("clones").len()), (slots, 1));
+    assert_eq!(bench.kept().len(), 1);
     assert!(files(bench.repo.path()) == before, "the source was changed");
 }
 
@@ -129,18 +128,10 @@ fn whatever_a_kill_leaves_behind_is_cleared() {
     numbered_tasks(&bench, 2);
     let run = || assert_none_failed(&bench.run(bench.repo.path(), 1, check_numbered));
     run();
-    let (slot, clone) = (&bench.kept("slots")[0], &bench.kept("clones")[0]);
-
-    // During a checkout.
-    fs::remove_file(slot.join("ready")).unwrap();
-    fs::write(slot.join("tree/half-written"), "").unwrap();
-    fs::write(clone.join("worktrees/0/index.lock"), "").unwrap();
-    run();
-
-    // While the clone was being made.
+    let clone = &bench.kept()[0];
     fs::rename(clone, clone.with_extension("draft")).unwrap();
     run();
-    assert_eq!(bench.kept("clones"), std::slice::from_ref(clone));
+    assert_eq!(bench.kept(), std::slice::from_ref(clone));
 }
 
 #[test]
@@ -182,7 +173,7 @@ fn a_url_is_cloned_once_and_asked_again_only_for_new_commits() {
 
     drop(server);
     assert_none_failed(&run(&bench.fix));
-    assert_eq!(bench.kept("clones").len(), 1);
+    assert_eq!(bench.kept().len(), 1);
 }
 
 #[test]
@@ -199,7 +190,7 @@ fn a_shallow_source_gives_the_history_that_it_has() {
     ]);
     let expect = |messages: &[&str]| {
         assert_none_failed(&bench.run(shallow.path(), 1, |_, root| {
-            assert_eq!(history(root), messages);
+            assert_eq!(history(&root), messages);
             Answer::default()
         }));
     };
@@ -216,13 +207,12 @@ fn a_file_that_a_partial_clone_lacks_is_left_out_with_a_warning() {
     fs::remove_file(bench.repo.path().join(".git/objects").join(folder).join(file)).unwrap();
     bench.write_tasks(&[at(&bench, "a", &bench.base), at(&bench, "b", &bench.fix)]);
     let rows = bench.run(bench.repo.path(), 1, |_, root| {
-        assert!(root.join("src/parser.py").exists() && !root.join("src/socket.py").exists());
+        assert!(!paths(root).contains(&"src/socket.py".into()));
         Answer::default()
     });
     assert_none_failed(&rows);
-    for row in rows {
-        assert_eq!(row.warnings, ["the source is a partial clone that lacks 1 file(s)"]);
-    }
+    let run = bench.eval(&[]);
+    assert!(run.stderr.contains("2 task(s)") && run.stderr.contains("lacks 1 file(s)"), "{run:?}");
 }
 
 #[test]
@@ -247,8 +237,6 @@ fn no_hook_filter_or_setting_of_anybody_applies() {
     let run = Finished::from(command.output().unwrap());
     assert_eq!(run.code, 0, "{run:?}");
     assert!(!mark.exists());
-    let parser = fs::read_to_string(bench.kept("slots")[0].join("tree/src/parser.py")).unwrap();
-    assert_eq!(parser, PARSER.replace("+= chunk", "+= zanzibar(chunk)"));
 
     bench.repo.git(&["checkout", "-q", &bench.base]);
     assert!(mark.exists(), "these settings do run a program under plain Git");

@@ -1,18 +1,18 @@
-//! Commits and trees from Git's object store.
+//! Commits, trees and files from Git's object store.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
 use bstr::ByteSlice;
-use codegrep_core::{CallError, text};
+use codegrep_core::{CallError, CallErrorKind, text};
 use gix_hash::ObjectId;
 use gix_object::commit::ref_iter::Token;
-use gix_object::{CommitRefIter, Find, Kind, TreeRefIter};
+use gix_object::{CommitRefIter, Exists, Find, FindHeader, Kind, TreeRefIter};
 use gix_pack::cache::lru::MemoryCappedHashmap;
 
-use super::unreadable;
 use crate::git_folders::{GitFolders, if_present, read_small};
 
 /// For each thread. Trees are stored as long chains of deltas, which neighbouring commits share.
@@ -21,23 +21,23 @@ const DELTA_CACHE_BYTES: usize = 8 << 20;
 const MAX_OBJECT_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
-pub(super) struct Store(Arc<gix_odb::Store>);
+pub(crate) struct Store(Arc<gix_odb::Store>);
 
 /// One thread's view of a [`Store`].
-pub(super) struct Objects {
+pub(crate) struct Objects {
     handle: gix_odb::HandleArc,
     buffer: Vec<u8>,
 }
 
-pub(super) struct StoredCommit {
-    pub(super) tree: ObjectId,
-    pub(super) parents: Vec<ObjectId>,
-    pub(super) seconds: i64,
-    pub(super) message: String,
+pub(crate) struct StoredCommit {
+    pub(crate) tree: ObjectId,
+    pub(crate) parents: Vec<ObjectId>,
+    pub(crate) seconds: i64,
+    pub(crate) message: String,
 }
 
 impl Store {
-    pub(super) fn open(git: &GitFolders, hash: gix_hash::Kind) -> Result<Self, CallError> {
+    pub(crate) fn open(git: &GitFolders, hash: gix_hash::Kind) -> Result<Self, CallError> {
         check_kinds(&git.common.join("objects")).map_err(unreadable)?;
         let options = gix_odb::store::init::Options {
             alloc_limit_bytes: Some(MAX_OBJECT_BYTES),
@@ -50,7 +50,7 @@ impl Store {
             .map_err(unreadable)
     }
 
-    pub(super) fn objects(&self) -> Objects {
+    pub(crate) fn objects(&self) -> Objects {
         let handle = self.0.to_cache_arc();
         Objects {
             handle: handle
@@ -83,7 +83,7 @@ fn check_kinds(objects: &Path) -> io::Result<()> {
 }
 
 impl Objects {
-    pub(super) fn commit(&mut self, id: ObjectId) -> Result<StoredCommit, CallError> {
+    pub(crate) fn commit(&mut self, id: ObjectId) -> Result<StoredCommit, CallError> {
         let data = find(&self.handle, id, Kind::Commit, &mut self.buffer)?;
         let (mut tree, mut parents, mut seconds) = (None, Vec::new(), 0);
         // Old histories hold malformed authors and dates. They cost a commit only its date.
@@ -104,8 +104,24 @@ impl Objects {
         Ok(StoredCommit { tree, parents, seconds, message })
     }
 
+    pub(crate) fn has(&self, id: ObjectId) -> bool {
+        self.handle.exists(&id)
+    }
+
+    pub(crate) fn size(&self, id: ObjectId) -> io::Result<u64> {
+        let header = self.handle.try_header(&id).map_err(|it| io::Error::other(it.to_string()))?;
+        Ok(header.ok_or(io::ErrorKind::NotFound)?.size)
+    }
+
+    /// Reads a file's content into the start of `buffer`, and returns its length.
+    pub(crate) fn blob(&self, id: ObjectId, buffer: &mut Vec<u8>) -> io::Result<usize> {
+        let length = find(&self.handle, id, Kind::Blob, buffer).map_err(io::Error::other)?.len();
+        buffer.truncate(length);
+        Ok(length)
+    }
+
     /// The entries of a tree, where `None` is the empty tree.
-    pub(super) fn tree<'a>(
+    pub(crate) fn tree<'a>(
         &self,
         id: Option<ObjectId>,
         buffer: &'a mut Vec<u8>,
@@ -118,7 +134,7 @@ impl Objects {
     }
 
     /// The tree that the names in `folder` lead to from `tree`.
-    pub(super) fn subtree(
+    pub(crate) fn subtree(
         &self,
         mut tree: ObjectId,
         folder: &[Vec<u8>],
@@ -155,4 +171,8 @@ fn find<'a>(
 fn is_partial(objects: &Path) -> bool {
     let mut packs = fs::read_dir(objects.join("pack")).into_iter().flatten().flatten();
     packs.any(|pack| pack.path().extension().is_some_and(|it| it == "promisor"))
+}
+
+pub(crate) fn unreadable(cause: impl Display) -> CallError {
+    CallError::new(CallErrorKind::Other, format!("cannot read the Git history: {cause}"))
 }

@@ -24,7 +24,7 @@ enum Target {
 }
 
 /// The checked-out commit. `None` before the first commit.
-pub(super) fn commit(git: &GitFolders) -> io::Result<Option<ObjectId>> {
+pub(crate) fn commit(git: &GitFolders) -> io::Result<Option<ObjectId>> {
     let Some(head) = if_present(read_small(&git.own, "HEAD"))? else { return Ok(None) };
     let has_tables = head.trim_ascii() == REFTABLE_PLACEHOLDER;
     let mut target = if has_tables { in_tables(&git.own, b"HEAD")? } else { Some(parse(&head)?) };
@@ -40,7 +40,7 @@ pub(super) fn commit(git: &GitFolders) -> io::Result<Option<ObjectId>> {
 }
 
 /// The commits whose parents were not cloned.
-pub(super) fn shallow_commits(git: &GitFolders) -> io::Result<FxHashSet<ObjectId>> {
+pub(crate) fn shallow_commits(git: &GitFolders) -> io::Result<FxHashSet<ObjectId>> {
     lines(git, "shallow")?.map(|line| parse_id(&line?)).collect()
 }
 

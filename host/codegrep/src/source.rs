@@ -1,0 +1,92 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use codegrep_core::{Cancel, Error};
+use codegrep_repo::{Cache, Mirror};
+
+/// What to search: a folder, a commit of a repository on this machine, or a repository's URL.
+///
+/// Any path is a `Source`, and is never taken for a URL.
+///
+/// ```
+/// use codegrep::Source;
+///
+/// let files_as_they_are = Source::from("path/to/repo");
+/// let release = Source::from("mirrors/repo.git").at("v2.1");
+/// let latest = Source::url("https://example.org/team/repo.git");
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Source {
+    pub(crate) place: Place,
+    pub(crate) revision: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    Folder(PathBuf),
+    Url(String),
+}
+
+/// A source on this machine.
+pub(crate) struct Local {
+    pub(crate) folder: PathBuf,
+    pub(crate) revision: Option<String>,
+    pub(crate) mirror: Option<Mirror>,
+}
+
+impl Source {
+    /// The `HEAD` of a repository that Git can fetch over https, ssh or `file://`, with the user's
+    /// own credentials. A mirror of it is kept in the cache.
+    pub fn url(url: impl Into<String>) -> Self {
+        Self { place: Place::Url(url.into()), revision: None }
+    }
+
+    /// Searches this commit, with its ancestors as history, and no checkout. It may have any name
+    /// that Git knows, and the repository may be bare.
+    pub fn at(mut self, revision: impl Into<String>) -> Self {
+        self.revision = Some(revision.into());
+        self
+    }
+
+    /// Blocks while a URL is fetched.
+    pub(crate) fn fetch(
+        self,
+        cache: Option<&Cache>,
+        progress: &dyn Fn(&str),
+        cancel: &Cancel,
+    ) -> Result<Local, Error> {
+        let Self { place, revision } = self;
+        match place {
+            Place::Folder(folder) => Ok(Local { folder, revision, mirror: None }),
+            Place::Url(url) => {
+                let revision = revision.as_deref().unwrap_or("HEAD");
+                let mirror = Mirror::with_commit(&url, revision, cache, progress, cancel)?;
+                let (folder, revision) = (mirror.path.clone(), Some(mirror.commit.clone()));
+                Ok(Local { folder, revision, mirror: Some(mirror) })
+            }
+        }
+    }
+}
+
+impl<P: Into<PathBuf>> From<P> for Source {
+    fn from(folder: P) -> Self {
+        Self { place: Place::Folder(folder.into()), revision: None }
+    }
+}
+
+/// The folder, or the URL without any user or password.
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.place {
+            Place::Folder(folder) => folder.display().fmt(f),
+            Place::Url(url) => Mirror::shown(url).fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.to_string()).field(&self.revision).finish()
+    }
+}

@@ -1,0 +1,122 @@
+//! Chooses the files that a count returns when it is to `keep` only so many. The weights and the
+//! names are the policy's, and `wit/repository.wit` states the rule.
+
+use codegrep_conventions::paths;
+use codegrep_conventions::words::fold;
+use codegrep_core::Cancel;
+use codegrep_core::call::Keep;
+use rustc_hash::FxHashMap;
+
+use super::columns::Columns;
+use super::counter::Counter;
+use super::lexicon::Lexicon;
+use crate::{count, parallel};
+
+const HOLDERS_OF_A_TERM: usize = 16;
+const FILES_OF_A_NAME: usize = 100;
+/// BM25's constants, and what a term in the path is worth beside one in the text.
+const SATURATION: f32 = 1.2;
+const LENGTH_PENALTY: f32 = 0.4;
+const IN_PATH: f32 = 2.0;
+
+/// Of `rows`, which are in order, those to keep, each with the number of files that it stands for.
+pub(super) fn narrow(
+    columns: &Columns,
+    rows: &[u32],
+    keep: &Keep,
+    lexicon: &Lexicon,
+    cancel: &Cancel,
+) -> Vec<(u32, u32)> {
+    let mut places = vec![None; columns.rows.len()];
+    (0_u32..).zip(rows).for_each(|(place, &row)| places[row as usize] = Some(place));
+    let choice = Choice { columns, rows, places };
+    let scores = choice.scores(keep, lexicon, cancel);
+
+    let mut stands_for = vec![0; rows.len()];
+    let mut keep_best = |mut places: Vec<u32>, most: usize| {
+        if places.len() > most {
+            let score = |place: &u32| scores[*place as usize];
+            places
+                .select_nth_unstable_by(most, |a, b| score(b).total_cmp(&score(a)).then(a.cmp(b)));
+            places.truncate(most);
+        }
+        places.into_iter().for_each(|place| stands_for[place as usize] = 1);
+    };
+    let half = (keep.files as usize).div_ceil(2);
+    keep_best((0..count(rows.len())).collect(), half);
+    for term in (0..columns.by_term.len()).take_while(|_| !cancel.is_cancelled()) {
+        keep_best(choice.holders(term).map(|(place, _)| place).collect(), HOLDERS_OF_A_TERM);
+    }
+    choice.named(&keep.names).for_each(|places| keep_best(places, FILES_OF_A_NAME));
+
+    let rest: Vec<_> = (0..rows.len()).filter(|&place| stands_for[place] == 0).collect();
+    for run in rest.chunks(rest.len().div_ceil(half.max(1)).max(1)) {
+        // A fixed step could fall in with a layout, and pick only tests or only headers.
+        let pick = (run[0] as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+        stands_for[run[pick as usize % run.len()]] = count(run.len());
+    }
+    rows.iter().copied().zip(stands_for).filter(|&(_, files)| files > 0).collect()
+}
+
+/// A file's place is its position among `rows`, which does not depend on what was cached.
+struct Choice<'a> {
+    columns: &'a Columns,
+    rows: &'a [u32],
+    places: Vec<Option<u32>>,
+}
+
+impl Choice<'_> {
+    fn holders(&self, term: usize) -> impl Iterator<Item = (u32, u32)> {
+        let holders = self.columns.by_term[term].iter();
+        holders.filter_map(|&(row, count)| Some((self.places[row as usize]?, count)))
+    }
+
+    fn scores(&self, keep: &Keep, lexicon: &Lexicon, cancel: &Cancel) -> Vec<f32> {
+        let words = || self.rows.iter().map(|&row| self.columns.rows[row as usize].1);
+        let total = self.rows.len() as f32;
+        let mean_words = (words().map(u64::from).sum::<u64>() as f32 / total).max(1.0);
+        let damping = |words| 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * words as f32 / mean_words;
+        let damping: Vec<_> = words().map(|words| SATURATION * damping(words)).collect();
+
+        let mut scores = vec![0.0; self.rows.len()];
+        let mut worths = vec![0.0; self.columns.by_term.len()];
+        for (term, (worth, weight)) in worths.iter_mut().zip(&keep.weights).enumerate() {
+            let holders = self.holders(term).count() as f32;
+            *worth = weight * ((total - holders + 0.5) / (holders + 0.5)).ln_1p();
+            for (place, count) in self.holders(term) {
+                let (place, count) = (place as usize, count as f32);
+                scores[place] += *worth * count * (SATURATION + 1.0) / (count + damping[place]);
+            }
+        }
+        let in_paths = |counter: &mut Counter, rows: &&[u32]| -> Vec<f32> {
+            let mut in_path = |&row: &u32| {
+                let path = fold(&self.columns.rows[row as usize].0);
+                let hits = counter.count("", path.as_bytes(), 0).hits;
+                hits.into_iter().map(|(term, _)| IN_PATH * worths[term as usize]).sum()
+            };
+            rows.iter().map(&mut in_path).collect()
+        };
+        let counter = || Counter::new(lexicon, worths.len(), cancel);
+        let in_paths = parallel::map(&parallel::long_batches(self.rows), counter, in_paths);
+        scores
+            .iter_mut()
+            .zip(in_paths.into_iter().flatten())
+            .for_each(|(score, more)| *score += more);
+        scores
+    }
+
+    /// For each name the places of the files that have it, and of those whose folder has it.
+    fn named(&self, names: &[String]) -> impl Iterator<Item = Vec<u32>> {
+        let plain = |name: &str| fold(name).to_ascii_lowercase();
+        let mut places: FxHashMap<_, [Vec<u32>; 2]> =
+            names.iter().map(|name| (plain(name), Default::default())).collect();
+        for (place, &row) in (0..).zip(self.rows).take_while(|_| !names.is_empty()) {
+            let path = plain(&self.columns.rows[row as usize].0);
+            let stem = paths::file_name(&path).split('.').next().unwrap_or_default();
+            for (kind, name) in [stem, paths::file_name(paths::folder(&path))].iter().enumerate() {
+                places.get_mut(*name).into_iter().for_each(|it| it[kind].push(place));
+            }
+        }
+        places.into_values().flatten()
+    }
+}

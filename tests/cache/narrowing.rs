@@ -1,0 +1,57 @@
+//! A count that keeps only some files.
+
+use codegrep::support::call::Outcome;
+
+use super::*;
+
+fn crowd() -> Folder {
+    let folder = Folder::with(&[("venue/seats.py", SEATS), ("venue/quiet.py", "LIMIT = 3\n")]);
+    for n in 0..600 {
+        folder.write(
+            format!("app/m{n}.py"),
+            "def free(seat):\n    release(seat)\n".repeat(1 + n % 5),
+        );
+    }
+    folder
+}
+
+#[test]
+fn it_has_the_best_the_rare_and_the_named_and_a_sample_that_stands_for_the_rest() {
+    let folder = crowd();
+    let repo = Home::new().plain.open(folder.path()).unwrap();
+    let count = |files, weights: &[f32]| {
+        let terms = ["seat", "map"].map(|word| Term { spellings: vec![word.into()], whole: false });
+        let keep = Some(Keep { files, weights: weights.into(), names: vec!["Quiet".into()] });
+        let call = Call::Terms(Terms { terms: terms.into(), keep, ..Terms::default() });
+        match repo.run(&[call], &Cancel::default()).remove(0)? {
+            Outcome::Terms(counts) => Ok(counts),
+            _ => unreachable!(),
+        }
+    };
+    let kept: Result<_, codegrep::CallError> = count(40, &[1.0, 0.0]);
+    let kept = kept.unwrap();
+    let exact = kept.files.iter().zip(&kept.stands_for).filter(|(_, files)| **files == 1);
+    let exact: Vec<_> = exact.map(|(file, _)| file.path.as_str()).collect();
+    assert_eq!(exact[20..], ["venue/quiet.py", "venue/seats.py"]);
+    assert!(exact[..20].iter().all(|path| path.ends_with("4.py") || path.ends_with("9.py")));
+    assert_eq!((kept.files.len(), kept.stands_for.iter().sum::<u32>(), kept.cut), (42, 602, false));
+
+    let all = count(602, &[1.0, 0.0]).unwrap();
+    assert_eq!((all.files.len(), all.stands_for.len()), (602, 0));
+    for (files, weights) in [(0, &[1.0, 1.0][..]), (9, &[1.0]), (9, &[1.0, f32::NAN])] {
+        assert_eq!(count(files, weights).unwrap_err().kind, codegrep::CallErrorKind::Invalid);
+    }
+}
+
+#[test]
+fn rank_finds_as_much_among_few_files_as_among_all() {
+    let folder = crowd();
+    for (issue, wanted) in
+        [(ISSUE, "venue/seats.py"), ("Cannot free a seat, see venue/quiet.py", "venue/quiet.py")]
+    {
+        let find =
+            |setting| folder.run(&["find", issue, "--json", "--no-cache", "--set", setting]).json();
+        let (few, all) = (find("max-files=40"), find("max-files=9000"));
+        assert_eq!((&few["files"][0]["path"], &few["status"]), (&wanted.into(), &all["status"]));
+    }
+}
