@@ -25,8 +25,10 @@ pub fn without_data() -> Vec<String> {
                    log lock sum pem geojson ndjson jsonl diff patch orig rej bak";
     let mut globs: Vec<_> = endings.split(' ').map(|ending| format!("!*.{ending}")).collect();
     globs.push("!*~".to_owned());
-    globs.push("!*-lock.{json,yaml}".to_owned());
-    globs.push("!**/{fixtures,testdata,data,locale,locales}/**/*.{json,xml,txt}".to_owned());
+    // A glob that ends in one plain extension is tried only on the files that have it.
+    globs.extend(["json", "yaml"].map(|ending| format!("!*-lock.{ending}")));
+    let folders = "**/{fixtures,testdata,data,locale,locales}/**";
+    globs.extend(["json", "xml", "txt"].map(|ending| format!("!{folders}/*.{ending}")));
     globs
 }
 

@@ -39,7 +39,7 @@ fn step() -> impl Strategy<Value = Step> {
     let path = || select(PATHS);
     let text = (prop::collection::vec(select(LINES), 0..5), prop_oneof![Just(1), Just(60)]);
     let rules = (
-        select(&[".gitignore", ".ignore", "lib/.ignore"][..]),
+        select(&[".gitignore", ".ignore", "lib/.ignore", ".git/info/exclude"][..]),
         select(&["", "lib/", "a.py", "*.yml"][..]),
     );
     prop_oneof![
@@ -177,4 +177,29 @@ fn worktrees_clones_and_commits_share_what_was_derived() {
         assert_eq!(home.warm(source), 102);
     }
     assert_eq!(segments(), before);
+}
+
+#[test]
+fn a_running_engine_sees_each_rule_that_changes_with_no_folder_changing() {
+    let (home, folder) = (Home::new(), project(3));
+    let rule_files =
+        [".gitignore", ".ignore", "app/0/.gitignore", ".git/info/exclude", ".gitattributes"];
+    rule_files.iter().for_each(|file| drop(folder.write(file, "")));
+    folder.write("app/0/loose.py", SEATS);
+    let root = folder.path().join("app");
+    let seen = |change: &dyn Fn()| {
+        home.warm(&root);
+        let before = everything(&home.cached, (&root).into());
+        change();
+        assert_ne!(everything(&home.cached, (&root).into()), before);
+        home.assert_agrees(&root);
+    };
+    for file in rule_files {
+        let rule =
+            if file == ".gitattributes" { "loose.py linguist-generated" } else { "loose.py" };
+        seen(&|| drop(folder.write(file, rule)));
+        seen(&|| drop(folder.write(file, "")));
+    }
+    seen(&|| drop(folder.write(".rgignore", "m1.py")));
+    seen(&|| drop(folder.git(&["add", "app/0/loose.py"])));
 }

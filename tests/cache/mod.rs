@@ -12,7 +12,8 @@ use std::process::Command;
 
 use codegrep::support::Cancel;
 use codegrep::support::call::{
-    Call, CallResult, Changes, Commits, Glob, Grep, Keep, Origins, Outline, Read, Term, Terms,
+    Call, CallResult, Changes, Commits, Glob, Grep, Keep, Messages, Origins, Outline, Read, Term,
+    Terms,
 };
 use codegrep::{Engine, EngineBuilder, Source};
 
@@ -146,11 +147,18 @@ fn everything(engine: &Engine, source: Source) -> (Vec<CallResult>, Vec<String>)
         Call::Terms(overlapping),
         Call::Commits(Commits::new(1000)),
         Call::Commits(Commits { max_commits: 3, max_message_bytes: 5000 }),
+        Call::Messages(Messages {
+            commits: Commits::new(9),
+            terms: counting(None).terms,
+            references: Vec::new(),
+        }),
         Call::Changes(Changes::new(vec![0, 1])),
         Call::Changes(Changes { positions: vec![0], max_paths: 1 }),
         Call::Changes(Changes { positions: vec![0], max_paths: 500 }),
         Call::Outline(Outline { paths: paths.iter().take(40).cloned().collect() }),
     ];
     calls.extend(paths.into_iter().take(5).map(|path| Call::Read(Read { path, lines: None })));
-    (repo.run(&calls, &Cancel::default()), repo.warnings())
+    let given = (repo.run(&calls, &Cancel::default()), repo.warnings());
+    repo.remember();
+    given
 }

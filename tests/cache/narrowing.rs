@@ -28,13 +28,13 @@ fn it_has_the_best_the_rare_and_the_named_and_a_sample_that_stands_for_the_rest(
             _ => unreachable!(),
         }
     };
-    let kept: Result<_, codegrep::CallError> = count(40, &[1.0, 0.0]);
+    let kept: Result<_, codegrep::CallError> = count(80, &[1.0, 0.0]);
     let kept = kept.unwrap();
     let exact = kept.files.iter().zip(&kept.stands_for).filter(|(_, files)| **files == 1);
     let exact: Vec<_> = exact.map(|(file, _)| file.path.as_str()).collect();
-    assert_eq!(exact[20..], ["venue/quiet.py", "venue/seats.py"]);
-    assert!(exact[..20].iter().all(|path| path.ends_with("4.py") || path.ends_with("9.py")));
-    assert_eq!((kept.files.len(), kept.stands_for.iter().sum::<u32>(), kept.cut), (42, 602, false));
+    assert_eq!(exact[40..], ["venue/quiet.py", "venue/seats.py"]);
+    assert!(exact[..40].iter().all(|path| path.ends_with("4.py") || path.ends_with("9.py")));
+    assert_eq!((kept.files.len(), kept.stands_for.iter().sum::<u32>(), kept.cut), (82, 602, false));
 
     let all = count(602, &[1.0, 0.0]).unwrap();
     assert_eq!((all.files.len(), all.stands_for.len()), (602, 0));

@@ -255,3 +255,24 @@ fn a_damaged_store_is_an_error_and_spoils_no_other_call() {
     std::fs::remove_file(folder.path().join(loose)).unwrap();
     assert_fails(Tools::open(folder.path()).commits(9), Other, &first);
 }
+
+#[test]
+fn messages_are_searched_for_terms_and_references_without_being_listed() {
+    let folder = Folder::with(&[("a", "")]);
+    let first = folder.commit("Add seatMap, for #123");
+    folder.commit("Fix #12: free seats");
+    folder.commit("Tidy up, and then at last the seat");
+    let term = |spellings: &[&str]| Term { spellings: strings(spellings), whole: false };
+    let search = |max_commits, references: &[&str]| {
+        let commits = Commits { max_commits, max_message_bytes: 21 };
+        let terms = vec![term(&["seat", "seats"]), term(&["seat map"])];
+        let call = Call::Messages(Messages { commits, terms, references: strings(references) });
+        let Ok(Outcome::Messages(found)) = Tools::open(folder.path()).ask(call) else { panic!() };
+        found
+    };
+    let all = search(9, &["#12"]);
+    assert_eq!((all.words, all.holders), (vec![5, 4, 5], vec![vec![1, 2], vec![2]]));
+    assert_eq!((all.referenced, all.cut), (vec![1], false));
+    assert_eq!(search(9, &[&first[..7], "#1"]).referenced, [2]);
+    assert_eq!((search(2, &[]).words.len(), search(2, &[]).cut), (2, true));
+}

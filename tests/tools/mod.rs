@@ -13,8 +13,8 @@ use std::path::Path;
 
 use codegrep::support::Cancel;
 use codegrep::support::call::{
-    Call, CallResult, Change, Changes, CommitLog, Commits, Excerpt, Glob, Grep, Matches, Outcome,
-    Outline, Read, Selection, Term, TermCounts, Terms,
+    Call, CallResult, Change, Changes, CommitLog, Commits, Excerpt, Glob, Grep, Matches, Messages,
+    Outcome, Outline, Read, Selection, Term, TermCounts, Terms,
 };
 use codegrep::tools::Repository;
 use codegrep::{CallError, CallErrorKind, Engine, EngineBuilder, Limits};

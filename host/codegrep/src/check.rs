@@ -47,9 +47,13 @@ pub(crate) fn check(
     share_code(&mut files, code_bytes);
 
     let mut seen: HashSet<_> = listed.iter().map(|file| &file.path).collect();
+    let runners_up: Vec<_> = runners_up.iter().filter(|file| seen.insert(&file.path)).collect();
+    let first_line = Some(Lines { start: 1, end: 1 });
+    let read = |file: &&DraftFile| Call::Read(Read { path: file.path.clone(), lines: first_line });
+    let reads = repo.run(&runners_up.iter().map(read).collect::<Vec<_>>(), cancel);
     let mut alternatives = Vec::new();
-    for file in runners_up.iter().filter(|file| seen.insert(&file.path)) {
-        checker.read(&file.path, None)?;
+    for (file, read) in runners_up.into_iter().zip(reads) {
+        read.map_err(|cause| invalid(&file.path, cause))?;
         let mut alternative = Alternative::default();
         (alternative.path, alternative.score) = (file.path.clone(), file.score);
         alternatives.push(alternative);

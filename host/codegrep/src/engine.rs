@@ -233,7 +233,7 @@ impl EngineBuilder {
         let compiled = cache.as_ref().map(|folder| folder.join("compiled"));
         let sandbox = Sandbox::new(compiled.clone())?;
         let cache = cache.filter(|_| cache_bytes > 0).and_then(|it| std::path::absolute(it).ok());
-        let cache = cache.map(|folder| codegrep_repo::Cache { folder, max_bytes: cache_bytes });
+        let cache = cache.map(|folder| codegrep_repo::Cache::new(folder, cache_bytes));
         let access = Access { limits, deny, hidden: Vec::new(), global_ignore, cache };
         let chores = Chores::new(upkeep);
         Ok(Engine(Arc::new(Shared { sandbox, compiled, access, chores, timeout, model, embedder })))

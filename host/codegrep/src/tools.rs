@@ -78,6 +78,12 @@ impl Repository {
         let _ = self.repo.fill(Extent::Missed, &|_| {}, &Cancel::default());
     }
 
+    /// Ends it as a search ends. It is for codegrep's tests.
+    #[doc(hidden)]
+    pub fn remember(self) {
+        self.repo.remember();
+    }
+
     /// What the calls so far have had to leave out.
     pub fn warnings(&self) -> Vec<String> {
         self.repo.warnings()

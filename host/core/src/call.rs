@@ -16,6 +16,7 @@ pub enum Call {
     Terms(Terms),
     Outline(Outline),
     Commits(Commits),
+    Messages(Messages),
     Changes(Changes),
 }
 
@@ -25,7 +26,7 @@ impl Call {
             Call::Grep(_) | Call::Glob(_) | Call::Read(_) | Call::Origins(_) => Capability::Files,
             Call::Terms(_) => Capability::Terms,
             Call::Outline(_) => Capability::Outline,
-            Call::Commits(_) | Call::Changes(_) => Capability::History,
+            Call::Commits(_) | Call::Messages(_) | Call::Changes(_) => Capability::History,
         }
     }
 }
@@ -41,6 +42,7 @@ pub enum Outcome {
     Terms(TermCounts),
     Outline(Vec<Result<Vec<Definition>, CallError>>),
     Commits(CommitLog),
+    Messages(MessageTerms),
     Changes(Vec<Change>),
 }
 
@@ -297,6 +299,24 @@ pub struct Commit {
     pub id: String,
     pub message: String,
     pub merge: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Messages {
+    pub commits: Commits,
+    pub terms: Vec<Term>,
+    pub references: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct MessageTerms {
+    /// By commit.
+    pub words: Vec<u32>,
+    /// By term.
+    pub holders: Vec<Vec<u32>>,
+    pub merges: Vec<u32>,
+    pub referenced: Vec<u32>,
+    pub cut: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

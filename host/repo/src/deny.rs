@@ -68,6 +68,10 @@ impl Deny {
         !self.hidden.is_empty() || !self.operator_globs.is_empty()
     }
 
+    pub(crate) fn hidden(&self) -> &[String] {
+        &self.hidden
+    }
+
     pub(crate) fn hide(&mut self, path: &str) {
         self.hidden.push(plain(path).into_owned());
     }

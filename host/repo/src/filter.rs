@@ -47,8 +47,11 @@ impl Filter {
         }
         let (folder, _) = names::split(path);
         if self.last_folder.0 != folder {
+            let (last, was_excluded) = &self.last_folder;
+            let is_new = |above: &&str| *was_excluded || names::below(above, last).is_none();
             let excluded = |above| self.globs.matched(above, true).is_ignore();
-            self.last_folder = (folder.to_owned(), names::folders_above(path).any(excluded));
+            let is_excluded = names::folders_above(path).filter(is_new).any(excluded);
+            self.last_folder = (folder.to_owned(), is_excluded);
         }
         self.last_folder.1
     }

@@ -18,7 +18,8 @@ pub(crate) fn run(
     cancel: &Cancel,
 ) -> Result<Entries, CallError> {
     let (globs, paths) = (vec![call.pattern.clone()], call.paths.clone());
-    let mut paths = files.select(root, &Selection { globs, paths, after: None }, cancel)?.files;
+    let mut paths =
+        files.select(root, &Selection { globs, paths, after: None }, cancel)?.files.clone();
     let all = paths.len();
     paths.truncate(call.max_entries.map_or(all, |max| max as usize));
     if Room::new(root.limits().result_bytes).cut(&mut paths, |path| path.len()) {

@@ -18,7 +18,7 @@ pub(crate) struct IgnoreFile {
 }
 
 /// The folder that a file's patterns start from.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) enum Base {
     /// Its path from the root.
     Inside(String),

@@ -99,6 +99,26 @@ impl Repo {
         self.files.recall = Some(Recall::new(cache, &self.root));
     }
 
+    /// Lists the files and opens the cache, for a turn that is about to come. It blocks.
+    pub fn look_ahead(&self, cancel: &Cancel) {
+        parallel::map(
+            &[true, false],
+            || (),
+            |(), &walks| match walks {
+                true => drop(self.files.walk_once(&self.root, cancel)),
+                false => _ = self.files.recall.as_ref().map(Recall::view),
+            },
+        );
+    }
+
+    /// Ends a request in a process that will serve others. It blocks.
+    pub fn remember(&self) {
+        if let Some(recall) = &self.files.recall {
+            self.history.remember(&recall.cache);
+            self.files.remember(&self.root);
+        }
+    }
+
     /// Whether the calls so far did enough work that the cache could have saved.
     pub fn is_fill_due(&self) -> bool {
         let is_due = |recall: &Recall| recall.is_fill_due(&self.root, self.history.missed_micros());
@@ -236,6 +256,7 @@ impl Repo {
                 Outcome::Outline(outline::run(root, files, outlines, call, cancel))
             }
             Call::Commits(call) => Outcome::Commits(history.commits(root, cache, call, cancel)?),
+            Call::Messages(call) => Outcome::Messages(history.messages(root, cache, call, cancel)?),
             Call::Changes(call) => Outcome::Changes(history.changes(root, cache, call, cancel)?),
         }))
     }

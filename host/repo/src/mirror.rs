@@ -75,7 +75,7 @@ impl Mirror {
             Some(Ok(held)) => (held, None),
             _ => {
                 let scratch = TempDir::new()?;
-                let own = Cache { folder: scratch.path().to_owned(), max_bytes: u64::MAX };
+                let own = Cache::new(scratch.path().to_owned(), u64::MAX);
                 (hold(&own.make_mirrors()?)?, Some(scratch))
             }
         };

@@ -118,6 +118,11 @@ impl Root {
         self.global_ignore_file.as_deref()
     }
 
+    /// All that two requests to one engine can differ in, and that decides which files they see.
+    pub(crate) fn identity(&self) -> String {
+        format!("{:?}", (&self.path, &self.alias, self.deny.hidden(), &self.global_ignore_file))
+    }
+
     pub(crate) fn handle(&self) -> &Dir {
         &self.handle
     }

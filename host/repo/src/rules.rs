@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use codegrep_core::call::OriginKind;
+use twox_hash::XxHash3_64;
 
 use crate::commit::{self, Snapshot};
 use crate::git_folders::{GitFolders, open_folder};
@@ -27,12 +28,25 @@ const EXCLUDE: usize = 3;
 const GLOBAL: usize = 4;
 const ATTRIBUTES: &str = ".gitattributes";
 const REPOSITORY_MARKS: [&str; 2] = [".git", ".jj"];
+/// The names in a folder that bear on its rules.
+pub(crate) const NAMES: [&str; 6] =
+    [KINDS[0], KINDS[1], KINDS[GITIGNORE], ATTRIBUTES, REPOSITORY_MARKS[0], REPOSITORY_MARKS[1]];
+
+pub(crate) fn marks_repository(name: &str) -> bool {
+    REPOSITORY_MARKS.contains(&name)
+}
+
+pub(crate) fn bears_on_rules(name: &str) -> bool {
+    name.starts_with('.') && NAMES.contains(&name)
+}
 
 /// The rules that hold in one folder.
 #[derive(Clone, Default)]
 pub(crate) struct Rules {
     /// For each kind, the files from the outermost folder inwards.
     files: [Vec<Arc<IgnoreFile>>; KINDS.len()],
+    /// Differs wherever `files` do.
+    digest: u64,
     attributes: Attributes,
     in_repository: bool,
     tracked: Option<(Arc<Tracked>, Base)>,
@@ -83,6 +97,7 @@ impl Rules {
         if !rules.in_repository {
             // A home folder's `*` is meant for its dot files, not for a project that lies there.
             rules.files[GITIGNORE].retain(|file| file.covers("", true) != Some(true));
+            rules.note("outside a repository");
             rules.add_global(root, &Base::Inside(String::new()), warnings);
         }
         rules
@@ -116,10 +131,7 @@ impl Rules {
         let kind_of = &|wanted: &str| {
             Some(entries[entries.binary_search_by(|(name, _)| name.as_str().cmp(wanted)).ok()?].1)
         };
-        let is_of_note = |name: &str| {
-            KINDS.contains(&name) || REPOSITORY_MARKS.contains(&name) || name == ATTRIBUTES
-        };
-        let has_rules = entries.iter().any(|(name, _)| name.starts_with('.') && is_of_note(name));
+        let has_rules = entries.iter().any(|(name, _)| bears_on_rules(name));
         let is_installed = self.is_installed(root, folder, entries, warnings);
         let packages = installed::packages(folder, entries);
         if !has_rules && is_installed.is_none() && packages.is_empty() {
@@ -146,6 +158,11 @@ impl Rules {
     /// These rules, for a folder that is ignored.
     pub(crate) fn only_tracked(&self) -> Arc<Self> {
         Arc::new(Self { only_tracked: true, ..self.clone() })
+    }
+
+    /// Rules with one digest agree on which paths are [`Verdict::Listed`].
+    pub(crate) fn digest(&self) -> Option<u64> {
+        (!self.only_tracked).then_some(self.digest)
     }
 
     pub(crate) fn judge(&self, path: &str, is_folder: bool, warnings: &mut Vec<String>) -> Verdict {
@@ -273,6 +290,7 @@ impl Rules {
         let Folder { root, absolute, base, .. } = folder;
         (self.in_repository, self.only_tracked, self.tracked) = (true, false, None);
         self.files[GITIGNORE..].fill(Vec::new());
+        self.note("a repository starts");
         self.add_global(root, base, warnings);
         let Ok(git) = GitFolders::of(absolute) else { return };
         let open = |handle| open_regular(&handle, Path::new(KINDS[EXCLUDE]));
@@ -295,6 +313,10 @@ impl Rules {
         }
     }
 
+    fn note(&mut self, change: &str) {
+        self.digest = XxHash3_64::oneshot_with_seed(self.digest, change.as_bytes());
+    }
+
     fn add_global(&mut self, root: &Root, base: &Base, warnings: &mut Vec<String>) {
         if let Some(path) = root.global_ignore_file() {
             self.add_file(GLOBAL, std::fs::File::open(path), base, root, warnings);
@@ -312,6 +334,9 @@ impl Rules {
         let as_meant = if kind >= GITIGNORE { with_plain_braces } else { str::to_owned };
         let parsed = file
             .and_then(|file| ignore_file::read(file, root.limits()))
+            .inspect(|text| {
+                self.note(&format!("{kind} {base:?} {}\n{text}", root.limits().pattern_bytes))
+            })
             .and_then(|text| IgnoreFile::new(text.lines().map(as_meant), base, root.limits()));
         match parsed {
             Ok(file) => self.files[kind].extend(file.map(Arc::new)),

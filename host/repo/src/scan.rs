@@ -83,7 +83,7 @@ impl<'a> Scan<'a> {
     ) -> Result<(), CallError> {
         let selected = match self.members.iter().find(|member| member.selection == selection) {
             Some(twin) => Arc::clone(&twin.selected),
-            None => Arc::new(self.files.select(self.root, selection, self.cancel)?),
+            None => self.files.select(self.root, selection, self.cancel)?,
         };
         let skipped = AtomicUsize::new(selected.unreadable_folders);
         let search = Box::new(search);

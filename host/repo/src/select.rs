@@ -2,24 +2,29 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::SystemTime;
 
 use codegrep_core::call::Selection;
 use codegrep_core::{CallError, Cancel};
 use rustc_hash::FxHashMap;
 
-use crate::cache::Recall;
+use crate::cache::{Memory, Recall};
 use crate::filter::Filter;
 use crate::root::{Place, Root, io_error};
 use crate::rules::{Rules, Verdict};
 use crate::walk::{self, Listing};
 use crate::{denied, lock, names, parallel, unless_cancelled};
 
+const KEPT_SELECTIONS: usize = 3;
+
 /// The walk that all calls of a request share.
 #[derive(Default)]
 pub(crate) struct Files {
     pub(crate) recall: Option<Recall>,
-    listing: Mutex<Option<Arc<Listing>>>,
-    above: OnceLock<Arc<Rules>>,
+    listing: OnceLock<Arc<Listing>>,
+    walking: Mutex<()>,
+    /// The rules from the folders above the root, and their warnings.
+    above: OnceLock<(Arc<Rules>, Vec<String>)>,
     /// The rules in the folders above named places.
     rules: Mutex<FxHashMap<String, Arc<Rules>>>,
     warnings: Mutex<BTreeSet<String>>,
@@ -39,6 +44,30 @@ pub(crate) struct Selected {
 
 impl Files {
     pub(crate) fn select(
+        &self,
+        root: &Root,
+        selection: &Selection,
+        cancel: &Cancel,
+    ) -> Result<Arc<Selected>, CallError> {
+        let is_of_all = selection.paths.is_empty() && selection.after.is_none();
+        if is_of_all {
+            let listing = self.listing(root, cancel)?;
+            let kept = lock(&listing.selections);
+            if let Some((_, selected)) = kept.iter().find(|(globs, _)| *globs == selection.globs) {
+                return Ok(Arc::clone(selected));
+            }
+        }
+        let selected = Arc::new(self.select_anew(root, selection, cancel)?);
+        unless_cancelled(cancel)?;
+        if let Some(listing) = self.listing.get().filter(|_| is_of_all) {
+            let mut kept = lock(&listing.selections);
+            kept.insert(0, (selection.globs.clone(), Arc::clone(&selected)));
+            kept.truncate(KEPT_SELECTIONS);
+        }
+        Ok(selected)
+    }
+
+    fn select_anew(
         &self,
         root: &Root,
         selection: &Selection,
@@ -90,11 +119,10 @@ impl Files {
     /// The place that a call names, unless it is both ignored and untracked.
     pub(crate) fn reach(&self, root: &Root, asked: &str) -> Result<Place, CallError> {
         let place = root.resolve(asked)?;
-        // Another call may hold this for a whole walk, which a single file need not wait for.
-        let listing = self.listing.try_lock().ok().and_then(|listing| listing.clone());
+        // A single file need not wait for a walk.
         let is_listed =
-            |it: Arc<Listing>| it.files.binary_search_by(|a| (**a).cmp(&place.path)).is_ok();
-        if !listing.is_some_and(is_listed) {
+            |it: &Arc<Listing>| it.files.binary_search_by(|a| (**a).cmp(&place.path)).is_ok();
+        if !self.listing.get().is_some_and(is_listed) {
             self.rules_for(root, &place.path, place.is_folder)?
                 .ok_or_else(|| denied(asked, "is ignored, and Git does not track it"))?;
         }
@@ -111,15 +139,51 @@ impl Files {
     }
 
     pub(crate) fn listing(&self, root: &Root, cancel: &Cancel) -> Result<Arc<Listing>, CallError> {
-        let mut slot = lock(&self.listing);
-        if let Some(listing) = &*slot {
-            return Ok(Arc::clone(listing));
+        let listing = self.walk_once(root, cancel)?;
+        self.warn(listing.warnings.iter().cloned());
+        Ok(listing)
+    }
+
+    /// Like [`Files::listing`], but its warnings wait until a call asks for it.
+    pub(crate) fn walk_once(
+        &self,
+        root: &Root,
+        cancel: &Cancel,
+    ) -> Result<Arc<Listing>, CallError> {
+        let _walking = lock(&self.walking);
+        let remembered = || self.memory(root)?.listing(root);
+        if let Some(listing) = self.listing.get().cloned().or_else(remembered) {
+            return Ok(Arc::clone(self.listing.get_or_init(|| listing)));
         }
-        let listing = self.list(root, "", cancel)?;
+        // Rules that were read before now may be older than their files' stamps.
+        let began = self.above.get().is_none().then(SystemTime::now);
+        let (above, warnings) = self.above(root);
+        let mut listing = walk::list(root, self.recall.as_ref(), "", Arc::clone(above), cancel)?;
+        listing.began = began;
+        listing.warnings.extend_from_slice(warnings);
         if listing.files.is_empty() {
-            self.warn(["no file was searched: all are ignored".to_owned()]);
+            listing.warnings.push("no file was searched: all are ignored".to_owned());
         }
-        Ok(Arc::clone(slot.insert(listing)))
+        Ok(Arc::clone(self.listing.get_or_init(|| Arc::new(listing))))
+    }
+
+    /// Offers the listing to later requests, unless it has gaps, which may close unnoticed.
+    pub(crate) fn remember(&self, root: &Root) {
+        let listing = self.listing.get().filter(|listing| listing.warnings.is_empty());
+        if let Some((memory, listing)) = self.memory(root).zip(listing) {
+            memory.keep_listing(root, Arc::clone(listing));
+        }
+    }
+
+    fn memory(&self, root: &Root) -> Option<&Memory> {
+        Some(&self.recall.as_ref().filter(|_| root.commit().is_none())?.cache.memory)
+    }
+
+    fn above(&self, root: &Root) -> &(Arc<Rules>, Vec<String>) {
+        self.above.get_or_init(|| {
+            let mut warnings = Vec::new();
+            (Arc::new(Rules::above(root, &mut warnings)), warnings)
+        })
     }
 
     pub(crate) fn skip(&self, cause: CallError) {
@@ -160,8 +224,8 @@ impl Files {
         path: &str,
         is_folder: bool,
     ) -> Result<Option<Arc<Rules>>, CallError> {
-        let mut warnings = Vec::new();
-        let above = self.above.get_or_init(|| Arc::new(Rules::above(root, &mut warnings)));
+        let (above, warnings) = self.above(root);
+        let mut warnings = warnings.clone();
         let (mut rules, mut folder) = (Some(Arc::clone(above)), "");
         let mut known = lock(&self.rules);
         for step in names::folders_above(path).chain([path]).filter(|step| !step.is_empty()) {

@@ -43,7 +43,8 @@ impl Tracked {
 
     /// Like [`Tracked::holds`] for the root, which is asked about for every file.
     pub(crate) fn holds_root(&self, root: &str, warnings: &mut Vec<String>) -> bool {
-        *self.holds_root.get_or_init(|| self.holds(root, true, warnings))
+        self.index(warnings).is_some()
+            && *self.holds_root.get_or_init(|| self.holds(root, true, warnings))
     }
 
     /// Whether most of the code that `inner` tracks has the same paths here.
@@ -84,14 +85,16 @@ impl Tracked {
     }
 
     fn index(&self, warnings: &mut Vec<String>) -> Option<&State> {
-        let read_once = || {
-            read(&self.git).inspect_err(|error| {
-                warnings.push(format!(
-                    "tracked files that Git's ignore rules match are left out: .git/index: {error}"
-                ));
-            })
+        let index = self.index.get_or_init(|| read(&self.git)).as_ref();
+        let warn = |error: &&io::Error| {
+            let warning = format!(
+                "tracked files that Git's ignore rules match are left out: .git/index: {error}"
+            );
+            if warnings.last() != Some(&warning) {
+                warnings.push(warning);
+            }
         };
-        self.index.get_or_init(read_once).as_ref().ok()
+        index.inspect_err(warn).ok()
     }
 }
 

@@ -1,15 +1,18 @@
 //! Lists the regular files under a folder, less those that are ignored or denied.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use codegrep_core::{CallError, CallErrorKind, Cancel};
 use rustc_hash::FxHashMap;
 
 use crate::cache::Recall;
+use crate::deny::Deny;
 use crate::root::{Kind, Root};
-use crate::rules::{Rules, Verdict};
+use crate::rules::{Rules, Verdict, bears_on_rules};
+use crate::select::Selected;
 use crate::{names, parallel, unless_cancelled};
 
 #[derive(Default)]
@@ -20,6 +23,11 @@ pub(crate) struct Listing {
     /// The rules in each folder that was entered.
     pub(crate) rules: FxHashMap<String, Arc<Rules>>,
     pub(crate) warnings: Vec<String>,
+    /// The ignore files and their like that were met.
+    pub(crate) rule_files: Vec<String>,
+    pub(crate) began: Option<SystemTime>,
+    /// The files that passed the last few lists of globs.
+    pub(crate) selections: Mutex<Vec<(Vec<String>, Arc<Selected>)>>,
 }
 
 struct Folder {
@@ -56,9 +64,11 @@ pub(crate) fn list(
             listing.unreadable_folders.extend(part.unreadable_folders);
             listing.rules.extend(part.rules);
             listing.warnings.extend(part.warnings);
+            listing.rule_files.extend(part.rule_files);
             level.extend(subfolders);
         }
     }
+    // Entries are sorted, so these come in long runs, which makes this cheap.
     listing.files.sort();
     Ok(listing)
 }
@@ -94,20 +104,25 @@ impl Walk<'_> {
         part: &mut Listing,
         subfolders: &mut Vec<Folder>,
     ) -> io::Result<()> {
-        // These are sorted, so the listing comes in long runs, which makes its last sort cheap.
-        let known = self.recall.and_then(|recall| recall.entries(self.root, &folder.path));
-        let entries = known.map_or_else(|| self.root.entries(&folder.path), Ok)?;
+        let known = self.recall.and_then(|recall| recall.folder(self.root, &folder.path));
+        let covers = if known.is_some() { Deny::covers_on_request } else { Deny::covers };
+        let all_listed_by = known.as_ref().and_then(|known| known.all_listed_by);
+        let entries = known.map_or_else(|| self.root.entries(&folder.path), |it| Ok(it.entries))?;
         let rules = folder.outer_rules.enter(self.root, &folder.path, &entries, &mut part.warnings);
         rules.warn_of_gaps(&folder.path, &mut part.warnings);
         part.rules.insert(folder.path.clone(), Arc::clone(&rules));
 
+        let is_all_listed = all_listed_by.is_some() && all_listed_by == rules.digest();
         let files_before = part.files.len();
         for (name, kind) in entries.iter().take_while(|_| !self.cancel.is_cancelled()) {
             let (path, is_folder) = (names::join(&folder.path, name), *kind == Kind::Folder);
-            if *kind == Kind::Other || self.root.deny().covers(&path, is_folder) {
+            part.rule_files.extend(bears_on_rules(name).then(|| path.clone()));
+            if *kind == Kind::Other || covers(self.root.deny(), &path, is_folder) {
                 continue;
             }
-            match rules.judge(&path, is_folder, &mut part.warnings) {
+            let verdict =
+                (!is_all_listed).then(|| rules.judge(&path, is_folder, &mut part.warnings));
+            match verdict.unwrap_or(Verdict::Listed) {
                 Verdict::Ignored => {}
                 _ if !is_folder => part.files.push(path.into()),
                 Verdict::Listed => {

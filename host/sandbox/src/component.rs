@@ -50,6 +50,8 @@ impl Sandbox {
         let mut config = Config::new();
         config.strategy(compiler).epoch_interruption(true).relaxed_simd_deterministic(true);
         config.wasm_backtrace_max_frames(None).generate_address_map(false);
+        // Only Windows needs these tables, which take a while to register.
+        config.native_unwind_info(cfg!(windows));
         if has_little_address_space() {
             // Code then checks its bounds itself, which is slower, and a memory moves to grow.
             config.memory_reservation(0).memory_reservation_for_growth(SPARE_BYTES);

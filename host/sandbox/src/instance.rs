@@ -70,9 +70,12 @@ impl Instance {
 
     /// Ends the instance, however far it got. Gives what it used, except time, and what went wrong
     /// without ending the run.
-    pub fn finish(self) -> (Usage, Vec<String>) {
-        let state = self.store.into_data();
+    pub fn finish(mut self) -> (Usage, Vec<String>) {
+        let state = self.store.data_mut();
         state.output.finish();
-        (state.spent.usage(), state.warnings)
+        let ended = (state.spent.usage(), std::mem::take(&mut state.warnings));
+        // The answer need not wait while the memory is freed.
+        tokio::task::spawn_blocking(move || drop(self));
+        ended
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the words in text that the host does not count: paths, names and commit messages.
+//! Finds the words in text that the host does not count: paths and names.
 
 use codegrep_guest::words;
 use rustc_hash::FxHashMap;

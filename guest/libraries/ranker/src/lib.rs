@@ -62,7 +62,7 @@ impl Settings {
         let settings = Self {
             threshold: request.setting_or("threshold", 0.6)?,
             beta: request.setting_or("beta", 0.75)?,
-            max_files: request.setting_or("max-files", 5000)?,
+            max_files: request.setting_or("max-files", 500)?,
             emit_features: request.setting_or("features", false)?,
         };
         if !(0.0..=1.0).contains(&settings.threshold) {

@@ -19,15 +19,26 @@ pub(crate) struct Unit {
     pub(crate) name: String,
     pub(crate) span: Span,
     pub(crate) is_function: bool,
+    /// Where the last two parts of the name start.
+    owner_start: usize,
+    own_start: usize,
 }
 
 impl Unit {
+    fn new(name: String, span: Span, is_function: bool) -> Self {
+        let last_part =
+            |text: &str| text.bytes().rposition(|byte| byte == b'.').map_or(0, |at| at + 1);
+        let own_start = last_part(&name);
+        let owner_start = last_part(&name[..own_start.saturating_sub(1)]);
+        Self { name, span, is_function, owner_start, own_start }
+    }
+
     pub(crate) fn own_name(&self) -> &str {
-        self.name.rsplit('.').next().unwrap_or_default()
+        &self.name[self.own_start..]
     }
 
     pub(crate) fn owner(&self) -> &str {
-        self.name.rsplit('.').nth(1).unwrap_or_default()
+        &self.name[self.owner_start..self.own_start.saturating_sub(1)]
     }
 
     pub(crate) fn lines(&self) -> f32 {
@@ -66,7 +77,7 @@ impl Parsed {
             let pieces = places.chunk_by(|a, b| a.line / PIECE_LINES == b.line / PIECE_LINES);
             let spans =
                 pieces.map(|piece| Span { start: piece[0].line, end: piece[piece.len() - 1].line });
-            units.extend(spans.map(|span| Unit { name: String::new(), span, is_function: false }));
+            units.extend(spans.map(|span| Unit::new(String::new(), span, false)));
         }
         Self { row, definitions, units, places, parameter_ends }
     }
@@ -96,7 +107,7 @@ fn units(definitions: &[Definition]) -> Vec<Unit> {
     }
     let units = definitions.iter().enumerate().filter_map(|(at, definition)| {
         let is_function = definition.kind == "function";
-        let unit = || Unit { name: definition.name.clone(), span: definition.span, is_function };
+        let unit = || Unit::new(definition.name.clone(), definition.span, is_function);
         (!is_local[at] && (is_function || !has_members[at])).then(unit)
     });
     units.collect()

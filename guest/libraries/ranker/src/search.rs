@@ -1,6 +1,6 @@
 //! The plan: four turns that narrow all files down to a ranked shortlist.
 //!
-//! 1. Count the issue's terms in every file, ask which are copies, and read the commit messages.
+//! 1. Count the issue's terms in every file, and in the commit messages, and ask which are copies.
 //!    Of a large repository, only the likelier files and a sample of the rest come back. A look at
 //!    a file that is only named like a test takes a further turn.
 //! 2. List the files of the commits that are recent or resemble the issue.
@@ -10,7 +10,7 @@
 //! Only the first turn is needed. A later one that is refused just leaves its signals at zero.
 
 use codegrep_guest::files::{Grep, Origins};
-use codegrep_guest::history::{Changes, Commit, Commits};
+use codegrep_guest::history::{Changes, Commits, MessageTerms, Messages};
 use codegrep_guest::outline::Definitions;
 use codegrep_guest::terms::Count;
 use codegrep_guest::{Batch, Counts, Failure, Request, paths};
@@ -80,16 +80,20 @@ impl<'a> Survey<'a> {
         prepare(&count);
         let origins = Origins::new(&batch);
         origins.set_globs(globs);
-        let commits = (among == Among::Code).then(|| Commits::new(&batch, COMMITS));
-        commits.iter().for_each(|commits| commits.set_max_message_bytes(MESSAGE_BYTES));
+        let messages = (among == Among::Code).then(|| Messages::new(&batch, COMMITS));
+        if let Some(messages) = &messages {
+            messages.set_max_message_bytes(MESSAGE_BYTES);
+            messages.set_references(&issue.mentions.citations);
+            vocabulary.add_words_to(messages);
+        }
         batch.run()?;
 
         let counts = Counts::finish(count, request, LATER_TURNS, prepare)?;
         let is_cut = counts.cut;
         let corpus =
             Corpus::new(counts, &origins.outcome().unwrap_or_default(), issue, &vocabulary);
-        let commits = commits.and_then(|commits| commits.outcome().ok()).unwrap_or_default();
-        let past = look_back(&commits, issue, &vocabulary, &corpus);
+        let messages = messages.and_then(|messages| messages.outcome().ok());
+        let past = messages.and_then(|messages| look_back(&messages, &vocabulary, &corpus));
         let pointers = named::pointers(&corpus, issue);
         let context =
             Context { issue, vocabulary: &vocabulary, corpus: &corpus, pointers: &pointers };
@@ -161,20 +165,17 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn look_back(
-    commits: &[Commit],
-    issue: &Issue,
-    vocabulary: &Vocabulary,
-    corpus: &Corpus,
-) -> Option<Past> {
+fn look_back(messages: &MessageTerms, vocabulary: &Vocabulary, corpus: &Corpus) -> Option<Past> {
     // A shallow clone's one commit adds every file.
-    if commits.len() < 2 {
+    if messages.words.len() < 2 {
         return None;
     }
-    let leads = Leads::new(commits, issue, vocabulary);
+    let leads = Leads::new(messages, vocabulary);
     let batch = Batch::new();
     let changes = Changes::new(&batch, &leads.positions);
     changes.set_max_paths(COMMIT_FILES);
+    let latest = Commits::new(&batch, leads.reach());
+    latest.set_max_message_bytes(MESSAGE_BYTES);
     let changes = batch.run().and_then(|()| changes.outcome()).ok()?;
-    Some(Past::new(leads, &changes, corpus))
+    Some(Past::new(leads, &changes, &latest.outcome().unwrap_or_default(), corpus))
 }

@@ -1,17 +1,22 @@
 //! Named columns of features, with one row for each thing that is ranked.
 
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
 #[derive(Default)]
 pub(crate) struct Table {
-    columns: Vec<(String, Vec<f32>)>,
+    columns: Vec<(Rc<str>, Vec<f32>)>,
+    /// The first column of each name.
+    numbers: FxHashMap<Rc<str>, usize>,
     /// The rows against which scores are measured.
     peers: Vec<bool>,
 }
 
 impl Table {
     pub(crate) fn new(peers: Vec<bool>) -> Self {
-        Self { columns: Vec::new(), peers }
+        Self { peers, ..Self::default() }
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -19,7 +24,9 @@ impl Table {
     }
 
     pub(crate) fn add(&mut self, name: &str, values: impl IntoIterator<Item = f32>) {
-        self.columns.push((name.to_owned(), values.into_iter().collect()));
+        let name = Rc::from(name);
+        self.numbers.entry(Rc::clone(&name)).or_insert(self.columns.len());
+        self.columns.push((name, values.into_iter().collect()));
     }
 
     /// Adds a column of zeros, and gives its number for [`raise`](Self::raise).
@@ -60,7 +67,7 @@ impl Table {
     }
 
     pub(crate) fn column(&self, name: &str) -> Option<&[f32]> {
-        self.columns.iter().find(|(known, _)| known == name).map(|(_, values)| values.as_slice())
+        Some(&self.columns[*self.numbers.get(name)?].1)
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
@@ -71,6 +78,7 @@ impl Table {
                 .iter()
                 .map(|(name, values)| (name.clone(), pick(values)))
                 .collect(),
+            numbers: self.numbers.clone(),
             peers: rows.iter().map(|&row| self.peers[row]).collect(),
         }
     }
@@ -84,7 +92,7 @@ impl Table {
         let filled =
             self.columns.iter().filter(|(_, values)| values.iter().any(|&value| value != 0.0));
         let columns =
-            filled.map(|(name, values)| (name.clone(), values.iter().map(round).collect()));
+            filled.map(|(name, values)| (name.to_string(), values.iter().map(round).collect()));
         Value::Object(columns.collect::<Map<_, _>>())
     }
 }

@@ -1,5 +1,6 @@
 //! The terms that an issue is searched by, and how much each field of it stresses them.
 
+use codegrep_guest::history::Messages;
 use codegrep_guest::terms::Count;
 use codegrep_guest::words;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -372,6 +373,15 @@ impl Vocabulary {
         }
     }
 
+    /// The terms that are single words.
+    pub(crate) fn words(&self) -> impl Iterator<Item = &Term> {
+        self.terms.iter().filter(|term| term.kind == Kind::Word)
+    }
+
+    pub(crate) fn add_words_to(&self, messages: &Messages) {
+        self.words().for_each(|term| messages.add_term(&term.spellings, false));
+    }
+
     /// What each term counts for when the host chooses which files to return.
     pub(crate) fn weights(&self) -> Vec<f32> {
         let weight = |term: &Term| match term.kind {
@@ -399,7 +409,13 @@ impl Vocabulary {
 
 /// An identifier as its lower-case words, so that all styles of writing it are equal.
 pub(crate) fn name_key(identifier: &str) -> String {
-    words::split(&words::fold(identifier)).collect::<Vec<_>>().join(" ").to_ascii_lowercase()
+    let mut key = String::with_capacity(identifier.len() + 4);
+    for word in words::split(&words::fold(identifier)) {
+        key.push_str(if key.is_empty() { "" } else { " " });
+        key.push_str(word);
+    }
+    key.make_ascii_lowercase();
+    key
 }
 
 fn salience(text: &str) -> f32 {

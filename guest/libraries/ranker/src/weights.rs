@@ -69,9 +69,13 @@ impl Weights {
             version: u32,
         }
         let unreadable = |error| format!("the weights cannot be read: {error}");
-        let Versioned { version } = serde_json::from_str(json).map_err(unreadable)?;
-        if version != VERSION {
-            return Err(format!("the weights have version {version}; this policy reads {VERSION}"));
+        if known.is_some() {
+            let Versioned { version } = serde_json::from_str(json).map_err(unreadable)?;
+            if version != VERSION {
+                return Err(format!(
+                    "the weights have version {version}; this policy reads {VERSION}"
+                ));
+            }
         }
         let Stored { with_history, without_history, topic, definitions, questions, .. } =
             serde_json::from_str(json).map_err(unreadable)?;

@@ -1,6 +1,7 @@
 //! `find` and `replay`.
 
 mod commands;
+mod heap;
 mod print;
 pub(crate) mod search;
 
@@ -35,7 +36,9 @@ pub(crate) enum Command {
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Exit> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        heap::prepare();
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.enable_all().on_thread_start(heap::prepare).build()?;
         let ended = match self {
             Command::Find(find) => runtime.block_on(find.run()),
             Command::Replay(replay) => runtime.block_on(replay.run()),

@@ -5,9 +5,10 @@ mod services;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use codegrep_core::{Answer, Capability, Draft, Error, ErrorKind, Stopped};
+use codegrep_core::{Answer, Cancel, Capability, Draft, Error, ErrorKind, Stopped};
 use codegrep_repo::{Extent, Mirror, Repo, mask_message};
 use codegrep_sandbox::Job;
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use crate::access::Access;
@@ -91,6 +92,13 @@ struct Search<'a> {
 impl Search<'_> {
     async fn run(&self, job: Job) -> Result<Answer, Error> {
         let repo = Arc::new(self.open().await?);
+        let cancel = Cancel::default();
+        let _cancel_on_drop = cancel.on_drop();
+        // A policy that counts terms counts them in all files, and first has an issue to read.
+        if job.grants.contains(&Capability::Terms) && self.policy.imports(Capability::Terms) {
+            let repo = repo.clone();
+            spawn_blocking(move || repo.look_ahead(&cancel));
+        }
         let listener = self.request.listener.clone();
         let live = Live::new(self.engine.clone(), repo.clone(), self.recorder.clone(), listener);
         let live = Arc::new(live);
@@ -144,8 +152,12 @@ impl Search<'_> {
             let _ = blocking(move |cancel| repo.fill(Extent::Missed, &|_| {}, cancel)).await;
         } else {
             chores.follow(&access, &repo);
-            // Freeing a large listing takes a while.
-            tokio::task::spawn_blocking(move || drop(repo));
+            if chores.upkeep == Upkeep::Background {
+                spawn_blocking(move || repo.remember());
+            } else {
+                // The end of the process frees it sooner.
+                std::mem::forget(repo);
+            }
         }
     }
 

@@ -1,13 +1,24 @@
 //! The names in folders, by their stamps. Asking for a stamp costs far less than listing.
 
 use std::io;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::stamp::Stamp;
 use crate::root::{Kind, Root};
+use crate::rules::{Rules, Verdict};
 use crate::walk::Listing;
 use crate::{names, parallel};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct KnownFolder {
+    /// None of them is denied by a built-in rule.
+    pub(crate) entries: Vec<(String, Kind)>,
+    /// The digest of rules that ignore none of them.
+    pub(crate) all_listed_by: Option<u64>,
+}
 
 #[derive(Default)]
 pub(super) struct Folders {
@@ -29,23 +40,33 @@ impl Folders {
         Self { bytes, starts }
     }
 
-    pub(super) fn entries(&self, root: &Root, folder: &str) -> Option<Vec<(String, Kind)>> {
+    pub(super) fn get(&self, root: &Root, folder: &str) -> Option<KnownFolder> {
         let stamp = (!self.starts.is_empty()).then(|| Stamp::of(root, folder))??;
         postcard::from_bytes(&self.bytes[*self.starts.get(&stamp.hash)?..]).ok()
     }
 
     /// The bytes for [`Folders::new`]. A folder with a denied name is left out, name and all.
     pub(super) fn record(root: &Root, listing: &Listing) -> io::Result<Vec<u8>> {
-        let folders: Vec<_> = listing.rules.keys().collect();
-        let record = |(): &mut (), folder: &&String| {
+        let folders: Vec<_> = listing.rules.iter().collect();
+        let record = |(): &mut (), &(folder, rules): &(&String, &Arc<Rules>)| {
             let stamp = Stamp::settled(root, folder)?;
             let entries = root.entries(folder).ok()?;
-            let is_denied = |(name, kind): &(String, Kind)| {
-                root.deny().covers(&names::join(folder, name), *kind == Kind::Folder)
+            let places = || {
+                entries
+                    .iter()
+                    .map(|(name, kind)| (names::join(folder, name), *kind == Kind::Folder))
             };
-            let is_fit = !entries.iter().any(is_denied) && stamp.still_holds(root, folder);
-            is_fit
-                .then(|| Some((stamp.hash.to_le_bytes(), postcard::to_allocvec(&entries).ok()?)))?
+            if places().any(|(path, is_folder)| root.deny().covers(&path, is_folder))
+                || !stamp.still_holds(root, folder)
+            {
+                return None;
+            }
+            let is_listed = |(path, is_folder): (String, bool)| {
+                rules.judge(&path, is_folder, &mut Vec::new()) == Verdict::Listed
+            };
+            let all_listed_by = rules.digest().filter(|_| places().all(is_listed));
+            let known = postcard::to_allocvec(&KnownFolder { entries, all_listed_by }).ok()?;
+            Some((stamp.hash.to_le_bytes(), known))
         };
         let mut records: Vec<_> =
             parallel::map(&folders, || (), record).into_iter().flatten().collect();

@@ -13,6 +13,7 @@
 pub(crate) mod fill;
 mod folders;
 pub(crate) mod key;
+mod memory;
 mod merge;
 pub(crate) mod postings;
 mod recall;
@@ -25,10 +26,12 @@ pub(crate) mod view;
 use std::fs::{DirBuilder, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::fill::Progress;
+pub(crate) use self::memory::Memory;
 pub(crate) use self::recall::{Known, Recall};
 pub use self::space::Occupancy;
 use crate::git_folders::GitFolders;
@@ -44,10 +47,16 @@ pub struct Cache {
     pub folder: PathBuf,
     /// For the index, and again for the mirrors.
     pub max_bytes: u64,
+    #[serde(skip)]
+    pub(crate) memory: Arc<Memory>,
 }
 
 impl Cache {
     pub const DEFAULT_MAX_BYTES: u64 = 4 << 30;
+
+    pub fn new(folder: PathBuf, max_bytes: u64) -> Self {
+        Self { folder, max_bytes, memory: Arc::default() }
+    }
 
     /// The files that this build can read.
     pub(crate) fn edition(&self) -> PathBuf {

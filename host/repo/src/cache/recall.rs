@@ -10,12 +10,12 @@ use codegrep_core::Cancel;
 use codegrep_core::call::Definition;
 
 use super::Cache;
-use super::folders::Folders;
+use super::folders::{Folders, KnownFolder};
 use super::segment::Facts;
 use super::stamp::Stamp;
 use super::table::Table;
 use super::view::{self, Slot, View};
-use crate::root::{Kind, Root};
+use crate::root::Root;
 use crate::{lock, parallel};
 
 /// Work that could have been saved is counted in microseconds, roughly. Less than this is not worth
@@ -56,9 +56,9 @@ impl Recall {
         self.view.get_or_init(|| View::open(&self.place))
     }
 
-    pub(crate) fn entries(&self, root: &Root, folder: &str) -> Option<Vec<(String, Kind)>> {
+    pub(crate) fn folder(&self, root: &Root, folder: &str) -> Option<KnownFolder> {
         let read = || Table::open(&self.place).and_then(|table| table.take(view::FOLDERS));
-        self.folders.get_or_init(|| Folders::new(read().unwrap_or_default())).entries(root, folder)
+        self.folders.get_or_init(|| Folders::new(read().unwrap_or_default())).get(root, folder)
     }
 
     /// Parts `paths` into the known and those to be read. A binary file that is not named like code

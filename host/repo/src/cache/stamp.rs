@@ -4,6 +4,7 @@
 //! program can set. That time comes from a coarse clock, so a second change in the same tick leaves
 //! it alone. Hence a stamp is kept only if it was old when the reading began.
 
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use crate::root::Root;
@@ -21,14 +22,25 @@ pub(super) struct Stamp {
 impl Stamp {
     /// `None` where the file system has no such time, or a coarse one, and then nothing is trusted.
     #[cfg(unix)]
-    #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
     pub(super) fn of(root: &Root, path: &str) -> Option<Self> {
         use rustix::fs::{AtFlags, statat};
-        use twox_hash::XxHash3_64;
 
         // This may pass through a link, but then it meets another inode, and nothing is known.
         let on_disk = crate::names::on_disk(if path.is_empty() { "." } else { path });
-        let stat = statat(root.handle(), &*on_disk, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        Self::new(path, &statat(root.handle(), &*on_disk, AtFlags::SYMLINK_NOFOLLOW).ok()?)
+    }
+
+    /// The stamp of a file anywhere, by way of any links.
+    #[cfg(unix)]
+    pub(super) fn at(path: &Path) -> Option<Self> {
+        Self::new("", &rustix::fs::stat(path).ok()?)
+    }
+
+    #[cfg(unix)]
+    #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
+    fn new(path: &str, stat: &rustix::fs::Stat) -> Option<Self> {
+        use twox_hash::XxHash3_64;
+
         let (bytes, nanos) = (stat.st_size as u64, stat.st_ctime_nsec as u32);
         if nanos.is_multiple_of(1_000_000) {
             return None;
@@ -53,6 +65,11 @@ impl Stamp {
         None
     }
 
+    #[cfg(not(unix))]
+    pub(super) fn at(_: &Path) -> Option<Self> {
+        None
+    }
+
     /// A stamp that any later change will alter.
     pub(super) fn settled(root: &Root, path: &str) -> Option<Self> {
         let now = SystemTime::now();
@@ -63,7 +80,7 @@ impl Stamp {
         Self::of(root, path).is_some_and(|now| now.hash == self.hash)
     }
 
-    fn is_settled_at(&self, now: SystemTime) -> bool {
+    pub(super) fn is_settled_at(&self, now: SystemTime) -> bool {
         now.duration_since(self.changed).is_ok_and(|age| age >= SETTLING_TIME)
     }
 }

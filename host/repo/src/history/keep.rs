@@ -4,7 +4,7 @@ use std::{io, mem};
 
 use codegrep_core::{CallError, Cancel};
 
-use super::log::Entry;
+use super::log::{Entry, Log};
 use super::memo::{PATHS, change_key};
 use super::reader::Reader;
 use super::{History, diff};
@@ -22,9 +22,18 @@ impl History {
     /// Roughly how much work a fill would have saved the calls so far.
     pub(crate) fn missed_micros(&self) -> usize {
         let log = lock(&self.log);
-        let is_recent = |log: &&super::Log| log.len() <= RECENT_COMMITS;
+        let is_recent = |log: &&Log| log.len() <= RECENT_COMMITS;
         let commits = log.as_ref().filter(is_recent).map_or(0, |log| log.reader.missed.len());
         commits * MICROS_FOR_A_COMMIT + lock(&self.missed).len() * MICROS_FOR_A_CHANGE
+    }
+
+    /// Offers the log to later requests, unless they would do better with a fresh look at the cache.
+    pub(crate) fn remember(&self, cache: &Cache) {
+        let is_whole =
+            |log: &mut Log| log.reader.missed.is_empty() && lock(&self.missed).is_empty();
+        if let Some(log) = lock(&self.log).take_if(is_whole) {
+            cache.memory.keep_log(log);
+        }
     }
 
     /// Says whether anything was added. A history that cannot be read is for a search to report.

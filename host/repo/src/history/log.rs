@@ -15,6 +15,7 @@ use crate::unless_cancelled;
 
 /// A quiet folder of a huge repository must not cost a walk through all of its history.
 const MAX_PASSED_OVER: usize = 20_000;
+const EXPECTED_COMMITS: usize = 10_000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -44,9 +45,10 @@ impl Before {
     }
 }
 
-pub(super) struct Log {
+pub(crate) struct Log {
+    pub(super) head: ObjectId,
     pub(super) reader: Reader,
-    shallow: FxHashSet<ObjectId>,
+    pub(super) shallow: FxHashSet<ObjectId>,
     entries: Vec<Entry>,
     /// The newest first, and among equals the first to be met.
     frontier: BTreeMap<(Reverse<i64>, usize), (ObjectId, FolderCommit)>,
@@ -77,12 +79,14 @@ impl Log {
         head: ObjectId,
         shallow: FxHashSet<ObjectId>,
     ) -> Result<Self, CallError> {
+        let expected = reader.sources.memo.commits().min(EXPECTED_COMMITS);
         let mut log = Self {
+            head,
             reader,
             shallow,
-            entries: Vec::new(),
+            entries: Vec::with_capacity(expected),
             frontier: BTreeMap::new(),
-            met: FxHashMap::default(),
+            met: FxHashMap::with_capacity_and_hasher(expected, Default::default()),
             passed_over: 0,
         };
         let head = log.look_up(head)?;

@@ -62,6 +62,10 @@ impl Memo {
         Self { place, table, records, starts }
     }
 
+    pub(super) fn commits(&self) -> usize {
+        self.starts.len()
+    }
+
     pub(super) fn commit(&self, id: ObjectId) -> Option<Record<'_>> {
         let start = *self.starts.get(&short(id.as_bytes()))?;
         let record: Record = postcard::from_bytes(&self.records[start..]).ok()?;

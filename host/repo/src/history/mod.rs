@@ -1,4 +1,4 @@
-//! The `commits` and `changes` calls.
+//! The `commits`, `messages` and `changes` calls.
 //!
 //! Only Git's object store is opened, never a whole repository. So no configuration, hook,
 //! replacement or graft has any effect, and no reference is read but the one searched.
@@ -7,6 +7,7 @@ mod diff;
 mod keep;
 mod log;
 mod memo;
+mod messages;
 mod reader;
 
 use std::io;
@@ -16,7 +17,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use codegrep_core::call::{Change, Changes, Commit, CommitLog, Commits};
 use codegrep_core::{CallError, CallErrorKind, Cancel};
 
-use self::log::{Entry, Log};
+use self::log::Entry;
+pub(crate) use self::log::Log;
 use self::memo::{Memo, change_key};
 use self::reader::{Reader, Sources};
 use crate::cache::Cache;
@@ -152,6 +154,14 @@ fn open_log(root: &Root, cache: Option<&Cache>) -> Result<Option<Log>, CallError
         }
     };
     let shallow = head::shallow_commits(&git).map_err(unreadable)?;
+    let fits = |log: &Log| {
+        let sources = &log.reader.sources;
+        (log.head, &log.shallow, &sources.git.common, &sources.folder)
+            == (head, &shallow, &git.common, &folder)
+    };
+    if let Some(log) = cache.and_then(|cache| cache.memory.take_log(fits)) {
+        return Ok(Some(log));
+    }
     let memo = cache.map(|cache| Memo::open(cache, &git, &folder)).unwrap_or_default();
     let sources = Arc::new(Sources { git, hash: head.kind(), folder, memo, store });
     Log::new(Reader::new(&sources), head, shallow).map(Some)

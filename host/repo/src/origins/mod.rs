@@ -18,7 +18,7 @@ use crate::room::Room;
 use crate::scan::{Reader, Search};
 use crate::select::Files;
 use crate::walk::Listing;
-use crate::{lock, names};
+use crate::{lock, names, parallel};
 
 pub(crate) struct OriginSearch<'a> {
     files: &'a Files,
@@ -60,8 +60,13 @@ impl Search for OriginSearch<'_> {
     }
 
     fn recall(&self, _: &View, known: &[Known]) -> bool {
-        let mut room = self.room;
-        known.iter().for_each(|file| self.add(file.path, file.generated, &mut room));
+        parallel::map(
+            &parallel::long_batches(known),
+            || self.room,
+            |room, batch| {
+                batch.iter().for_each(|file| self.add(file.path, file.generated, room));
+            },
+        );
         true
     }
 

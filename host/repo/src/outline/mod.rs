@@ -18,9 +18,10 @@ use std::cmp::Reverse;
 use std::sync::{Mutex, PoisonError};
 
 use codegrep_core::call::{Definition, DefinitionKind, Lines, Outline};
-use codegrep_core::{CallError, CallErrorKind, Cancel, digest};
+use codegrep_core::{CallError, CallErrorKind, Cancel};
 use rustc_hash::FxHashMap;
 use tree_sitter::Parser;
+use twox_hash::XxHash3_64;
 
 use crate::opener::Opener;
 use crate::room::Room;
@@ -42,7 +43,7 @@ type FileOutline = Result<Vec<Definition>, CallError>;
 /// A request's first outlines, by path, with the digests of their texts. An answer's files have
 /// nearly always been outlined for the policy before the host names their symbols.
 #[derive(Default)]
-pub(crate) struct Known(Mutex<FxHashMap<String, (String, Vec<Definition>)>>);
+pub(crate) struct Known(Mutex<FxHashMap<String, (u64, Vec<Definition>)>>);
 
 impl Known {
     fn get_or(
@@ -51,8 +52,9 @@ impl Known {
         text: &str,
         make: impl FnOnce() -> Vec<Definition>,
     ) -> Vec<Definition> {
-        let (digest, all) =
-            (digest(text.as_bytes()), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let (digest, all) = (XxHash3_64::oneshot(text.as_bytes()), || {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        });
         if let Some((_, outline)) = all().get(path).filter(|(known, _)| *known == digest) {
             return outline.clone();
         }

@@ -37,7 +37,7 @@ struct Tally {
     counted_up_to: usize,
 }
 
-pub(super) struct Counter<'a> {
+pub(crate) struct Counter<'a> {
     lexicon: &'a Lexicon,
     cancel: &'a Cancel,
     candidates: Vec<Word>,
@@ -51,7 +51,7 @@ pub(super) struct Counter<'a> {
 }
 
 impl<'a> Counter<'a> {
-    pub(super) fn new(lexicon: &'a Lexicon, terms: usize, cancel: &'a Cancel) -> Self {
+    pub(crate) fn new(lexicon: &'a Lexicon, terms: usize, cancel: &'a Cancel) -> Self {
         Self {
             lexicon,
             cancel,
@@ -64,7 +64,7 @@ impl<'a> Counter<'a> {
         }
     }
 
-    pub(super) fn count(&mut self, path: &str, text: &[u8], max_places: usize) -> FileTerms {
+    pub(crate) fn count(&mut self, path: &str, text: &[u8], max_places: usize) -> FileTerms {
         self.max_places = max_places;
         let lexicon = self.lexicon;
         let mut candidates = mem::take(&mut self.candidates);

@@ -26,7 +26,7 @@ pub(super) struct Node {
     continues_others: bool,
 }
 
-pub(super) struct Lexicon {
+pub(crate) struct Lexicon {
     /// Rules out most unknown words at the cost of one look.
     filter: Box<[bool; 1 << FILTER_BITS]>,
     short_words: FxHashMap<u128, NodeId>,
@@ -38,7 +38,7 @@ pub(super) struct Lexicon {
 }
 
 impl Lexicon {
-    pub(super) fn new(terms: &[Term], cancel: &Cancel) -> Result<Self, CallError> {
+    pub(crate) fn new(terms: &[Term], cancel: &Cancel) -> Result<Self, CallError> {
         let mut lexicon = Self {
             filter: Box::new([false; 1 << FILTER_BITS]),
             short_words: FxHashMap::default(),

@@ -17,8 +17,8 @@ use codegrep_core::call::{FileTerms, Keep, Outcome, TermCounts, Terms};
 use codegrep_core::{CallError, Cancel, Limits};
 
 use self::columns::Columns;
-use self::counter::Counter;
-use self::lexicon::Lexicon;
+pub(crate) use self::counter::Counter;
+pub(crate) use self::lexicon::Lexicon;
 pub(crate) use self::posted::post_words;
 use crate::cache::Known;
 use crate::cache::view::View;

@@ -12,7 +12,10 @@ use super::counter::Counter;
 use super::lexicon::Lexicon;
 use crate::{count, parallel};
 
-const HOLDERS_OF_A_TERM: usize = 16;
+/// One file in this many is kept, up to this many times the least.
+const SPREAD: usize = 10;
+const HOLDERS_OF_A_RARE_TERM: usize = 16;
+const HOLDERS_OF_ANOTHER: usize = 4;
 const FILES_OF_A_NAME: usize = 100;
 /// BM25's constants, and what a term in the path is worth beside one in the text.
 const SATURATION: f32 = 1.2;
@@ -42,10 +45,13 @@ pub(super) fn narrow(
         }
         places.into_iter().for_each(|place| stands_for[place as usize] = 1);
     };
-    let half = (keep.files as usize).div_ceil(2);
+    let least = keep.files as usize;
+    let half = (rows.len() / SPREAD).clamp(least, least.saturating_mul(SPREAD)).div_ceil(2);
     keep_best((0..count(rows.len())).collect(), half);
     for term in (0..columns.by_term.len()).take_while(|_| !cancel.is_cancelled()) {
-        keep_best(choice.holders(term).map(|(place, _)| place).collect(), HOLDERS_OF_A_TERM);
+        let holders: Vec<_> = choice.holders(term).map(|(place, _)| place).collect();
+        let is_rare = holders.len() <= HOLDERS_OF_A_RARE_TERM;
+        keep_best(holders, if is_rare { HOLDERS_OF_A_RARE_TERM } else { HOLDERS_OF_ANOTHER });
     }
     choice.named(&keep.names).for_each(|places| keep_best(places, FILES_OF_A_NAME));
 
@@ -110,8 +116,11 @@ impl Choice<'_> {
         let plain = |name: &str| fold(name).to_ascii_lowercase();
         let mut places: FxHashMap<_, [Vec<u32>; 2]> =
             names.iter().map(|name| (plain(name), Default::default())).collect();
+        let mut path = String::new();
         for (place, &row) in (0..).zip(self.rows).take_while(|_| !names.is_empty()) {
-            let path = plain(&self.columns.rows[row as usize].0);
+            path.clear();
+            path.push_str(&fold(&self.columns.rows[row as usize].0));
+            path.make_ascii_lowercase();
             let stem = paths::file_name(&path).split('.').next().unwrap_or_default();
             for (kind, name) in [stem, paths::file_name(paths::folder(&path))].iter().enumerate() {
                 places.get_mut(*name).into_iter().for_each(|it| it[kind].push(place));

@@ -81,6 +81,7 @@ kinds! {
     Terms => codegrep_core::call::TermCounts,
     Outline => Vec<Result<Vec<codegrep_core::call::Definition>, CallError>>,
     Commits => codegrep_core::call::CommitLog,
+    Messages => codegrep_core::call::MessageTerms,
     Changes => Vec<codegrep_core::call::Change>,
 }
 
@@ -277,6 +278,9 @@ fn weight(outcome: &Outcome) -> usize {
             sum(files, |file| sum(file.as_deref().unwrap_or_default(), |item| item.name.len()))
         }
         Outcome::Commits(log) => sum(&log.commits, |commit| commit.id.len() + commit.message.len()),
+        Outcome::Messages(found) => {
+            3 * size_of_val(&found.words[..]) + sum(&found.holders, |it| size_of_val(&it[..]))
+        }
         Outcome::Changes(changes) => sum(changes, |change| sum(&change.paths, String::len)),
     }
 }

@@ -1,6 +1,6 @@
 use std::mem::take;
 
-use codegrep_core::call::{Change, Changes, Commit, Commits};
+use codegrep_core::call::{Change, Changes, Commit, Commits, Messages, Term};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -10,6 +10,7 @@ use super::{Answered, convert};
 use crate::state::State;
 
 type CommitsCall = Resource<Handle<Commits>>;
+type MessagesCall = Resource<Handle<Messages>>;
 type ChangesCall = Resource<Handle<Changes>>;
 
 impl history::Host for State {}
@@ -32,6 +33,44 @@ impl history::HostCommits for State {
     }
 
     fn drop(&mut self, call: CommitsCall) -> Result<()> {
+        self.drop_call(call)
+    }
+}
+
+impl history::HostMessages for State {
+    fn new(&mut self, batch: Resource<Batch>, max_commits: u32) -> Result<MessagesCall> {
+        let (terms, references) = Default::default();
+        self.add_call(&batch, Messages { commits: Commits::new(max_commits), terms, references })
+    }
+
+    fn set_max_message_bytes(&mut self, call: MessagesCall, count: u32) -> Result<()> {
+        self.set(&call, |messages| messages.commits.max_message_bytes = count)
+    }
+
+    fn add_term(&mut self, call: MessagesCall, spellings: Vec<String>, whole: bool) -> Result<()> {
+        self.charge_texts(&spellings)?;
+        self.set(&call, |messages| messages.terms.push(Term { spellings, whole }))
+    }
+
+    fn set_references(&mut self, call: MessagesCall, references: Vec<String>) -> Result<()> {
+        self.charge_texts(&references)?;
+        self.set(&call, |messages| messages.references = references)
+    }
+
+    fn outcome(&mut self, call: MessagesCall) -> Answered<history::MessageTerms> {
+        self.take(&call, |found| history::MessageTerms {
+            words: take(&mut found.words),
+            holders: take(&mut found.holders),
+            merges: take(&mut found.merges),
+            referenced: take(&mut found.referenced),
+        })
+    }
+
+    fn cut(&mut self, call: MessagesCall) -> Result<bool> {
+        self.flag(&call, |found| found.cut)
+    }
+
+    fn drop(&mut self, call: MessagesCall) -> Result<()> {
         self.drop_call(call)
     }
 }

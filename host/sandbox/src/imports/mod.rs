@@ -34,6 +34,7 @@ mod bindings {
     pub type TermsHandle = Handle<call::Terms>;
     pub type OutlineHandle = Handle<call::Outline>;
     pub type CommitsHandle = Handle<call::Commits>;
+    pub type MessagesHandle = Handle<call::Messages>;
     pub type ChangesHandle = Handle<call::Changes>;
 
     wasmtime::component::bindgen!({
@@ -57,6 +58,7 @@ mod bindings {
             "codegrep:policy/terms.count": TermsHandle,
             "codegrep:policy/outline.definitions": OutlineHandle,
             "codegrep:policy/history.commits": CommitsHandle,
+            "codegrep:policy/history.messages": MessagesHandle,
             "codegrep:policy/history.changes": ChangesHandle,
             "codegrep:policy/model.options": codegrep_core::model::Options,
             "codegrep:policy/model.reply": codegrep_core::model::Reply,

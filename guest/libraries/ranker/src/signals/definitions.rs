@@ -24,6 +24,9 @@ pub(crate) struct Context<'a> {
 impl Context<'_> {
     /// How much the issue stresses this identifier, by some measure.
     pub(crate) fn stress(&self, identifier: &str, weight: Measure) -> f32 {
+        if identifier.is_empty() {
+            return 0.0;
+        }
         let key = name_key(identifier);
         let term = self.vocabulary.find(Kind::Definition, &key).map(weight);
         term.or_else(|| Some(0.5 * weight(self.vocabulary.find(Kind::Pair, &key)?))).unwrap_or(0.0)
@@ -49,10 +52,12 @@ impl Context<'_> {
     /// One row for each of the file's units.
     pub(crate) fn unit_table(&self, file: &Parsed) -> Table {
         let mut table = Table::new(vec![true; file.units.len()]);
-        self.add_bodies(&mut table, file);
+        let counts: Vec<_> =
+            file.units.iter().map(|unit| term_counts(places_in(&file.places, unit.span))).collect();
+        self.add_bodies(&mut table, file, &counts);
         self.add_names(&mut table, file);
         self.add_pointers(&mut table, file);
-        self.add_focus(&mut table, file);
+        self.add_focus(&mut table, file, &counts);
         let units = || file.units.iter();
         table.add("unit.size", units().map(|unit| unit.lines().ln() / 5.0));
         let branches = |unit: &Unit| {
@@ -84,10 +89,9 @@ impl Context<'_> {
         table
     }
 
-    fn add_bodies(&self, table: &mut Table, file: &Parsed) {
+    /// `counts` has the terms of each unit.
+    fn add_bodies(&self, table: &mut Table, file: &Parsed, counts: &[Vec<(usize, f32)>]) {
         let terms = &self.vocabulary.terms;
-        let counts: Vec<_> =
-            file.units.iter().map(|unit| term_counts(places_in(&file.places, unit.span))).collect();
         let mut holders = vec![0.0; terms.len()];
         counts.iter().flatten().for_each(|&(term, _)| holders[term] += 1.0);
         let total = file.units.len() as f32;
@@ -123,7 +127,7 @@ impl Context<'_> {
                     }
                 })
                 .collect();
-            let scores = file.units.iter().zip(&counts).map(|(unit, counts)| {
+            let scores = file.units.iter().zip(counts).map(|(unit, counts)| {
                 let length = unit.lines() / TYPICAL_LINES;
                 counts
                     .iter()
@@ -195,16 +199,19 @@ impl Context<'_> {
         table.add_flag("name.qualified", units().map(qualified));
     }
 
-    fn add_focus(&self, table: &mut Table, file: &Parsed) {
+    fn add_focus(&self, table: &mut Table, file: &Parsed, counts: &[Vec<(usize, f32)>]) {
         let Self { vocabulary, corpus, .. } = self;
+        let bodies = file.units.iter().zip(counts).map(|(unit, counts)| {
+            let length = unit.lines() / TYPICAL_LINES;
+            counts
+                .iter()
+                .map(|&(term, count)| corpus.focus[term] * saturated(count, length, 0.4))
+                .sum()
+        });
+        table.add_score("body.focus", bodies.collect());
         let mut add = |name, score: &dyn Fn(&Unit) -> f32| {
             table.add_score(name, file.units.iter().map(score).collect());
         };
-        add("body.focus", &|unit| {
-            let length = unit.lines() / TYPICAL_LINES;
-            let counts = term_counts(places_in(&file.places, unit.span)).into_iter();
-            counts.map(|(term, count)| corpus.focus[term] * saturated(count, length, 0.4)).sum()
-        });
         add("name.focus", &|unit| corpus.focus_of(&vocabulary.forms.terms_in(&unit.name)));
         // Path, class and function name one place together, so a word counts once among them.
         let in_path = vocabulary.forms.parts_in(module_path(&corpus.files[file.row].path));

@@ -17,6 +17,7 @@ mod text;
 pub(crate) mod topic;
 
 use codegrep_guest::Counts;
+use codegrep_guest::history::MessageTerms;
 use codegrep_guest::terms::FileTerms;
 
 use crate::corpus::Corpus;
@@ -97,7 +98,9 @@ pub(crate) fn known() -> Features {
     let counts = Counts { files: vec![file], stands_for: vec![1], cut: false };
     let corpus = &Corpus::new(counts, &[], issue, vocabulary);
     let context = &Context { issue, vocabulary, corpus, pointers: &[] };
-    let past = Some(&Past::new(Leads::new(&[], issue, vocabulary), &[], corpus));
+    let (words, holders, merges, referenced) = Default::default();
+    let leads = Leads::new(&MessageTerms { words, holders, merges, referenced }, vocabulary);
+    let past = Some(&Past::new(leads, &[], &[], corpus));
     let all = of_all(context, past);
     let files = vec![Parsed::new(0, Vec::new(), Vec::new(), Vec::new())];
     let Shortlist { table: shortlist, mut units, .. } =

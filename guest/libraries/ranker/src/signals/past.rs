@@ -1,13 +1,11 @@
 //! What earlier commits say: where similar changes went, and where work is going on.
 
-use codegrep_guest::history::{Change, Commit};
+use codegrep_guest::history::{Change, Commit, MessageTerms};
 use codegrep_guest::paths;
 use rustc_hash::FxHashMap;
 
 use crate::bm25::{rarity, saturated};
 use crate::corpus::Corpus;
-use crate::forms::distinct;
-use crate::issue::Issue;
 use crate::table::{Table, best_rows};
 use crate::vocabulary::{Measure, Term, Vocabulary};
 
@@ -23,44 +21,32 @@ pub(crate) struct Leads {
     like_title: Vec<f32>,
     cited: Vec<usize>,
     recent: Vec<usize>,
-    /// For each commit, whether its message speaks of a fix.
-    fixes: Vec<bool>,
 }
 
 impl Leads {
-    pub(crate) fn new(commits: &[Commit], issue: &Issue, vocabulary: &Vocabulary) -> Self {
-        let mut holders = vec![0.0; vocabulary.terms.len()];
-        let messages: Vec<_> = (commits.iter())
-            .map(|commit| {
-                let (terms, length) = vocabulary.forms.read(&commit.message);
-                let terms = distinct(terms);
-                terms.iter().for_each(|&term| holders[term] += 1.0);
-                (terms, length as f32)
-            })
-            .collect();
-        let total = commits.len() as f32;
-        let mean_length = (messages.iter().map(|(_, length)| length).sum::<f32>() / total).max(1.0);
+    /// `messages` are searched for the vocabulary's [words](Vocabulary::words).
+    pub(crate) fn new(messages: &MessageTerms, vocabulary: &Vocabulary) -> Self {
+        let MessageTerms { words, holders, merges, referenced } = messages;
+        let total = words.len() as f32;
+        let mean_length = (words.iter().map(|&words| words as f32).sum::<f32>() / total).max(1.0);
         let likeness = |weight: Measure| -> Vec<f32> {
-            let worth: Vec<_> = (vocabulary.terms.iter().zip(&holders))
-                .map(|(term, &holders)| weight(term) * rarity(holders, total))
-                .collect();
-            let scores = messages.iter().map(|(terms, length)| {
-                terms.iter().map(|&term| worth[term]).sum::<f32>()
-                    * saturated(1.0, length / mean_length, 0.5)
-            });
-            let scores: Vec<_> = scores.collect();
+            let mut scores = vec![0.0; words.len()];
+            for (term, holders) in vocabulary.words().zip(holders) {
+                let worth = weight(term) * rarity(holders.len() as f32, total);
+                holders.iter().for_each(|&at| scores[at as usize] += worth);
+            }
+            for (score, &length) in scores.iter_mut().zip(words) {
+                *score *= saturated(1.0, length as f32 / mean_length, 0.5);
+            }
             let best = scores.iter().copied().fold(1e-3, f32::max);
             scores.into_iter().map(|score| score / best).collect()
         };
         let like_issue = likeness(Term::weight);
         let like_title = likeness(Term::in_title);
 
-        let all = || 0..commits.len();
-        let is_cited = |&at: &usize| {
-            issue.mentions.citations.iter().any(|citation| cites(citation, &commits[at]))
-        };
-        let cited: Vec<_> = all().filter(is_cited).take(CITED_COMMITS).collect();
-        let recent: Vec<_> = all().filter(|&at| !commits[at].merge).take(RECENT_COMMITS).collect();
+        let cited: Vec<_> = referenced.iter().take(CITED_COMMITS).map(|&at| at as usize).collect();
+        let is_plain = |&at: &usize| merges.binary_search(&(at as u32)).is_err();
+        let recent: Vec<_> = (0..words.len()).filter(is_plain).take(RECENT_COMMITS).collect();
         let similar = |scores: &[f32], count| best_rows(scores, count, |at| scores[at] > 0.0);
         let chosen = [
             similar(&like_issue, SIMILAR_COMMITS),
@@ -71,9 +57,12 @@ impl Leads {
         let mut positions: Vec<_> = chosen.into_iter().flatten().map(|at| at as u32).collect();
         positions.sort_unstable();
         positions.dedup();
-        let mut fixes = vec![false; commits.len()];
-        recent.iter().for_each(|&at| fixes[at] = is_fix(&commits[at].message));
-        Self { positions, like_issue, like_title, cited, recent, fixes }
+        Self { positions, like_issue, like_title, cited, recent }
+    }
+
+    /// How many commits it takes to have all the recent ones.
+    pub(crate) fn reach(&self) -> u32 {
+        self.recent.last().map_or(0, |&at| at as u32 + 1)
     }
 }
 
@@ -83,24 +72,21 @@ fn is_fix(message: &str) -> bool {
         && !message.contains("typo")
 }
 
-fn cites(citation: &str, commit: &Commit) -> bool {
-    if !citation.starts_with('#') {
-        return commit.id.starts_with(citation);
-    }
-    let mut found = commit.message.match_indices(citation);
-    found.any(|(at, _)| {
-        !commit.message[at + citation.len()..].starts_with(|c: char| c.is_ascii_digit())
-    })
-}
-
 /// The rows that each of the [`Leads`] touched.
 pub(crate) struct Past {
     leads: Leads,
     touched: Vec<Vec<usize>>,
+    /// For each of the latest commits, whether its message speaks of a fix.
+    fixes: Vec<bool>,
 }
 
 impl Past {
-    pub(crate) fn new(leads: Leads, changes: &[Change], corpus: &Corpus) -> Self {
+    pub(crate) fn new(
+        leads: Leads,
+        changes: &[Change],
+        latest: &[Commit],
+        corpus: &Corpus,
+    ) -> Self {
         let by_name = corpus.rows_by(paths::file_name);
         let is_whole = corpus.is_whole();
         let row_of = |path: &String| match &by_name.get(paths::file_name(path))?[..] {
@@ -111,7 +97,8 @@ impl Past {
         let rows = |change: &Change| {
             change.paths.iter().filter(|_| !change.cut).filter_map(row_of).collect()
         };
-        Self { leads, touched: changes.iter().map(rows).collect() }
+        let fixes = latest.iter().map(|commit| is_fix(&commit.message)).collect();
+        Self { leads, touched: changes.iter().map(rows).collect(), fixes }
     }
 
     /// Each commit's position, its rows, and the part of its vote that each row gets.
@@ -146,7 +133,7 @@ impl Past {
         table.add_score("past.busy", votes(&|at| fading(at, 300.0)));
         table.add_score(
             "past.fixed",
-            votes(&|at| fading(at, 300.0) * f32::from(self.leads.fixes[at])),
+            votes(&|at| fading(at, 300.0) * f32::from(self.fixes.get(at) == Some(&true))),
         );
 
         // A file that every commit touches is touched by the similar ones too.
