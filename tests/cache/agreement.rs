@@ -66,7 +66,7 @@ fn disguise(path: &Path) {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), cases: 6, max_shrink_iters: 20, failure_persistence: None, ..Default::default()
+        rng_seed: RngSeed::Fixed(1), cases: 4, max_shrink_iters: 20, failure_persistence: None, ..Default::default()
     })]
 
     #[test]

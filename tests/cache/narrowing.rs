@@ -34,7 +34,7 @@ fn it_has_the_best_the_rare_and_the_named_and_a_sample_that_stands_for_the_rest(
     let exact: Vec<_> = exact.map(|(file, _)| file.path.as_str()).collect();
     assert_eq!(exact[40..], ["venue/quiet.py", "venue/seats.py"]);
     assert!(exact[..40].iter().all(|path| path.ends_with("4.py") || path.ends_with("9.py")));
-    assert_eq!((kept.files.len(), kept.stands_for.iter().sum::<u32>(), kept.cut), (82, 602, false));
+    assert_eq!((kept.files.len(), kept.stands_for.iter().sum::<u32>(), kept.cut), (62, 602, false));
 
     let all = count(602, &[1.0, 0.0]).unwrap();
     assert_eq!((all.files.len(), all.stands_for.len()), (602, 0));
@@ -54,4 +54,31 @@ fn rank_finds_as_much_among_few_files_as_among_all() {
         let (few, all) = (find("max-files=40"), find("max-files=9000"));
         assert_eq!((&few["files"][0]["path"], &few["status"]), (&wanted.into(), &all["status"]));
     }
+}
+
+#[test]
+fn vendored_code_that_matches_better_does_not_crowd_out_the_project_s_own() {
+    let folder = Folder::new();
+    for n in 0..300 {
+        folder.write(format!("vendor/x/m{n}.py"), "def free(seat, hold): pass\n".repeat(9));
+        folder.write(format!("app/m{}.py", n % 30), "def free(seat): pass\n");
+    }
+    folder.write("app/wanted.py", "def free(seat): hold(seat)\n");
+    let find = |setting| {
+        folder
+            .run(&[
+                "find",
+                "A hold does not free the seat",
+                "--json",
+                "--no-cache",
+                "--set",
+                setting,
+            ])
+            .json()
+    };
+    let (few, all) = (find("max-files=70"), find("max-files=9000"));
+    assert_eq!(
+        (&few["files"][0]["path"], &few["status"]),
+        (&"app/wanted.py".into(), &all["status"])
+    );
 }

@@ -52,7 +52,7 @@ struct Settings {
     threshold: f64,
     /// The F-score that the number of files aims at: below 1 favours precision.
     beta: f32,
-    /// In a repository with more files, about this many are ranked.
+    /// In a repository with more files, only the likelier are ranked.
     max_files: u32,
     emit_features: bool,
 }

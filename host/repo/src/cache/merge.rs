@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::postings;
 use super::segment::{ITEMS, Segment, SegmentWriter};
+use super::{postings, view};
 use crate::count;
 
 /// A larger segment would take too long to write again, and too much would go in one eviction.
@@ -16,8 +16,8 @@ const GROWTH: u64 = 4;
 /// Any segment as small as this is worth joining.
 const SMALL_BYTES: u64 = 1 << 20;
 
-/// Joins the smallest segments, as far as that is worth it.
-pub(super) fn settle(segments: &mut Vec<Segment>, folder: &Path) -> io::Result<()> {
+/// Joins the smallest segments of the view at `place`, as far as that is worth it.
+pub(super) fn settle(segments: &mut Vec<Segment>, place: &Path) -> io::Result<()> {
     segments.sort_by_key(|segment| Reverse(segment.bytes()));
     let mut sum = 0;
     let joins = |segment: &&Segment| {
@@ -28,13 +28,17 @@ pub(super) fn settle(segments: &mut Vec<Segment>, folder: &Path) -> io::Result<(
     let joined = segments.iter().rev().take_while(joins).count();
     if joined > 1 {
         let parts = segments.split_off(segments.len() - joined);
-        segments.push(join(parts, folder)?);
+        segments.push(join(parts, place.parent().unwrap_or(place), &view::used_by_others(place))?);
     }
     Ok(())
 }
 
-/// Another root that used one of the parts misses it once, and then adopts the whole.
-pub(super) fn join(mut parts: Vec<Segment>, folder: &Path) -> io::Result<Segment> {
+/// Removes the parts, but for those that are `shared`.
+pub(super) fn join(
+    mut parts: Vec<Segment>,
+    folder: &Path,
+    shared: &[PathBuf],
+) -> io::Result<Segment> {
     let (mut items, mut firsts) = (Vec::new(), Vec::new());
     for part in &mut parts {
         firsts.push(count(items.len()));
@@ -54,7 +58,7 @@ pub(super) fn join(mut parts: Vec<Segment>, folder: &Path) -> io::Result<Segment
         next.extend(readers[at].next_key()?.map(|key| Reverse((key, at))));
     }
     let whole = writer.finish()?;
-    for part in &parts {
+    for part in parts.iter().filter(|part| !shared.iter().any(|it| it == part.table.path())) {
         let _ = fs::remove_file(part.table.path());
     }
     Ok(whole)

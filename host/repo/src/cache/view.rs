@@ -1,7 +1,7 @@
 //! The part of the cache that one root uses.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use codegrep_core::call::Definition;
 use rustc_hash::FxHashMap;
@@ -122,4 +122,16 @@ impl View {
         let (_, outline) = postings::read(value).find(|&(item, _)| item == slot.item)?;
         postcard::from_bytes(outline).ok()
     }
+}
+
+/// The segments of all views but the one at `own`.
+pub(super) fn used_by_others(own: &Path) -> Vec<PathBuf> {
+    let entries = own.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten();
+    let views = entries.flatten().map(|entry| entry.path());
+    let header = |view: PathBuf| {
+        postcard::from_bytes::<Header>(&Table::peek(&view).ok()?.take(HEADER).ok()?).ok()
+    };
+    let headers =
+        views.filter(|it| it != own && it.extension() == own.extension()).filter_map(header);
+    headers.flat_map(|header| header.segments).map(|name| own.with_file_name(name)).collect()
 }

@@ -1,7 +1,7 @@
 //! Chooses the files that a count returns when it is to `keep` only so many. The weights and the
 //! names are the policy's, and `wit/repository.wit` states the rule.
 
-use codegrep_conventions::paths;
+use codegrep_conventions::paths::{self, Role};
 use codegrep_conventions::words::fold;
 use codegrep_core::Cancel;
 use codegrep_core::call::Keep;
@@ -14,8 +14,9 @@ use crate::{count, parallel};
 
 /// One file in this many is kept, up to this many times the least.
 const SPREAD: usize = 10;
-const HOLDERS_OF_A_RARE_TERM: usize = 16;
-const HOLDERS_OF_ANOTHER: usize = 4;
+const OTHER_ROLES_PART: usize = 4;
+const RARE_TERM_HOLDERS: usize = 16;
+const BEST_HOLDERS: usize = 4;
 const FILES_OF_A_NAME: usize = 100;
 /// BM25's constants, and what a term in the path is worth beside one in the text.
 const SATURATION: f32 = 1.2;
@@ -33,7 +34,20 @@ pub(super) fn narrow(
     let mut places = vec![None; columns.rows.len()];
     (0_u32..).zip(rows).for_each(|(place, &row)| places[row as usize] = Some(place));
     let choice = Choice { columns, rows, places };
-    let scores = choice.scores(keep, lexicon, cancel);
+    let (scores, roles) = choice.scores_and_roles(keep, lexicon, cancel);
+    // Each role has its own share, or a project's tests and vendored code would crowd out its source.
+    let mut by_role: Vec<(Role, Vec<u32>)> = Vec::new();
+    for (place, &role) in (0..).zip(&roles) {
+        match by_role.iter_mut().find(|(other, _)| *other == role) {
+            Some((_, places)) => places.push(place),
+            None => by_role.push((role, vec![place])),
+        }
+    }
+    let share = |role: Role, files: usize| {
+        let least = keep.files as usize;
+        let all = (files / SPREAD).clamp(least, least.saturating_mul(SPREAD));
+        all.div_ceil(if role == Role::Source { 2 } else { 2 * OTHER_ROLES_PART })
+    };
 
     let mut stands_for = vec![0; rows.len()];
     let mut keep_best = |mut places: Vec<u32>, most: usize| {
@@ -45,21 +59,25 @@ pub(super) fn narrow(
         }
         places.into_iter().for_each(|place| stands_for[place as usize] = 1);
     };
-    let least = keep.files as usize;
-    let half = (rows.len() / SPREAD).clamp(least, least.saturating_mul(SPREAD)).div_ceil(2);
-    keep_best((0..count(rows.len())).collect(), half);
+    by_role.iter().for_each(|(role, places)| keep_best(places.clone(), share(*role, places.len())));
     for term in (0..columns.by_term.len()).take_while(|_| !cancel.is_cancelled()) {
-        let holders: Vec<_> = choice.holders(term).map(|(place, _)| place).collect();
-        let is_rare = holders.len() <= HOLDERS_OF_A_RARE_TERM;
-        keep_best(holders, if is_rare { HOLDERS_OF_A_RARE_TERM } else { HOLDERS_OF_ANOTHER });
+        let mut holders: Vec<_> = choice.holders(term).map(|(place, _)| place).collect();
+        if holders.len() > RARE_TERM_HOLDERS {
+            holders.retain(|&place| roles[place as usize] == Role::Source);
+        }
+        let is_rare = holders.len() <= RARE_TERM_HOLDERS;
+        keep_best(holders, if is_rare { RARE_TERM_HOLDERS } else { BEST_HOLDERS });
     }
     choice.named(&keep.names).for_each(|places| keep_best(places, FILES_OF_A_NAME));
 
-    let rest: Vec<_> = (0..rows.len()).filter(|&place| stands_for[place] == 0).collect();
-    for run in rest.chunks(rest.len().div_ceil(half.max(1)).max(1)) {
-        // A fixed step could fall in with a layout, and pick only tests or only headers.
-        let pick = (run[0] as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-        stands_for[run[pick as usize % run.len()]] = count(run.len());
+    for (role, mut rest) in by_role {
+        let samples = share(role, rest.len()).div_ceil(2);
+        rest.retain(|&place| stands_for[place as usize] == 0);
+        for run in rest.chunks(rest.len().div_ceil(samples).max(1)) {
+            // A fixed step could fall in with a layout, and pick only headers.
+            let pick = u64::from(run[0]).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+            stands_for[run[pick as usize % run.len()] as usize] = count(run.len());
+        }
     }
     rows.iter().copied().zip(stands_for).filter(|&(_, files)| files > 0).collect()
 }
@@ -77,7 +95,12 @@ impl Choice<'_> {
         holders.filter_map(|&(row, count)| Some((self.places[row as usize]?, count)))
     }
 
-    fn scores(&self, keep: &Keep, lexicon: &Lexicon, cancel: &Cancel) -> Vec<f32> {
+    fn scores_and_roles(
+        &self,
+        keep: &Keep,
+        lexicon: &Lexicon,
+        cancel: &Cancel,
+    ) -> (Vec<f32>, Vec<Role>) {
         let words = || self.rows.iter().map(|&row| self.columns.rows[row as usize].1);
         let total = self.rows.len() as f32;
         let mean_words = (words().map(u64::from).sum::<u64>() as f32 / total).max(1.0);
@@ -94,21 +117,19 @@ impl Choice<'_> {
                 scores[place] += *worth * count * (SATURATION + 1.0) / (count + damping[place]);
             }
         }
-        let in_paths = |counter: &mut Counter, rows: &&[u32]| -> Vec<f32> {
-            let mut in_path = |&row: &u32| {
-                let path = fold(&self.columns.rows[row as usize].0);
-                let hits = counter.count("", path.as_bytes(), 0).hits;
-                hits.into_iter().map(|(term, _)| IN_PATH * worths[term as usize]).sum()
+        let read_paths = |counter: &mut Counter, rows: &&[u32]| -> Vec<(f32, Role)> {
+            let read_path = |&row: &u32| {
+                let path = &self.columns.rows[row as usize].0;
+                let hits = counter.count("", fold(path).as_bytes(), 0).hits;
+                let worth = hits.into_iter().map(|(term, _)| IN_PATH * worths[term as usize]);
+                (worth.sum(), paths::role(path))
             };
-            rows.iter().map(&mut in_path).collect()
+            rows.iter().map(read_path).collect()
         };
         let counter = || Counter::new(lexicon, worths.len(), cancel);
-        let in_paths = parallel::map(&parallel::long_batches(self.rows), counter, in_paths);
-        scores
-            .iter_mut()
-            .zip(in_paths.into_iter().flatten())
-            .for_each(|(score, more)| *score += more);
-        scores
+        let of_paths = parallel::map(&parallel::long_batches(self.rows), counter, read_paths);
+        let of_paths = scores.into_iter().zip(of_paths.into_iter().flatten());
+        of_paths.map(|(in_text, (in_path, role))| (in_text + in_path, role)).unzip()
     }
 
     /// For each name the places of the files that have it, and of those whose folder has it.

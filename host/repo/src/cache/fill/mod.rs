@@ -181,7 +181,7 @@ impl<'a> Fill<'a> {
 
     fn save(&mut self, folders: &[u8]) -> io::Result<()> {
         let mut segments = mem::take(&mut self.view.segments);
-        let settled = merge::settle(&mut segments, &self.recall.cache.edition());
+        let settled = merge::settle(&mut segments, &self.recall.place);
         self.view.set_segments(segments);
         settled.and_then(|()| self.view.write(&self.recall.place, folders))
     }

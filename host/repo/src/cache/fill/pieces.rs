@@ -77,7 +77,7 @@ pub(super) fn write(
     let Written { joined, mut pieces, failure, .. } = std::mem::take(&mut *lock(&written));
     segments.extend(joined);
     if pieces.len() > 1 && failure.is_none() {
-        pieces = vec![merge::join(pieces, &cache.edition())?];
+        pieces = vec![merge::join(pieces, &cache.edition(), &[])?];
     }
     segments.extend(pieces);
     failure.map_or(Ok(()), Err)
@@ -107,7 +107,7 @@ fn keep(piece: Piece, cache: &Cache, written: &Mutex<Written>) -> io::Result<()>
     if bytes > merge::MAX_BYTES || state.pieces.len() >= MAX_PIECES {
         let pieces = std::mem::take(&mut state.pieces);
         drop(state);
-        let whole = merge::join(pieces, &cache.edition())?;
+        let whole = merge::join(pieces, &cache.edition(), &[])?;
         let mut state = lock(written);
         state.used = state.used + whole.bytes() - bytes;
         state.joined.push(whole);
