@@ -22,7 +22,8 @@ pub enum Role {
 /// no issue is fixed in.
 pub fn without_data() -> Vec<String> {
     let endings = "po pot xlf arb svg eps ps afm map min.js min.css csv tsv dat snap golden har \
-                   log lock sum pem geojson ndjson jsonl diff patch orig rej bak";
+                   log lock sum pem geojson ndjson jsonl diff patch orig rej bak \
+                   mo png jpg jpeg gif ico webp woff woff2 ttf";
     let mut globs: Vec<_> = endings.split(' ').map(|ending| format!("!*.{ending}")).collect();
     globs.push("!*~".to_owned());
     // A glob that ends in one plain extension is tried only on the files that have it.

@@ -110,6 +110,13 @@ impl Engine {
         live::find(self, policy, request).await
     }
 
+    /// Starts on a finished request's folder while the policy still loads. It is for codegrep's
+    /// command, and no part of the stable interface.
+    #[doc(hidden)]
+    pub fn open_early(&self, request: Request) -> Request {
+        live::open_early(self, request)
+    }
+
     /// Runs a policy against a [trace](Request::trace), with no repository or model, and gives
     /// the answer or error that the trace recorded. If the policy does anything else, the error
     /// is [`Diverged`](crate::ErrorKind::Diverged) and names the first difference.

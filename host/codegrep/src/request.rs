@@ -1,10 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use codegrep_core::Capability;
+use codegrep_repo::Repo;
 
 use crate::Source;
 
@@ -22,6 +23,8 @@ pub struct Request {
     pub(crate) hidden: Vec<PathBuf>,
     pub(crate) trace: Option<PathBuf>,
     pub(crate) listener: Listener,
+    /// See [`Engine::open_early`](crate::Engine::open_early).
+    pub(crate) opened: Option<Arc<OnceLock<Option<Arc<Repo>>>>>,
 }
 
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
@@ -70,6 +73,7 @@ impl Request {
             hidden: Vec::new(),
             trace: None,
             listener: Arc::new(drop),
+            opened: None,
         }
     }
 

@@ -8,6 +8,8 @@ pub use codegrep_install as install;
 #[cfg(feature = "onnx")]
 pub use codegrep_local as local;
 
+pub use codegrep_sandbox::has_little_address_space;
+
 pub use crate::upkeep::{Chore, Upkeep};
 
 /// Whether a command line means a URL by this, and not a folder.

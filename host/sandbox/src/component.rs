@@ -167,7 +167,7 @@ impl Component {
 }
 
 /// Wasmtime reserves over 4 GiB for each memory, which `ulimit -v` may not allow for all requests.
-fn has_little_address_space() -> bool {
+pub fn has_little_address_space() -> bool {
     #[cfg(unix)]
     return rustix::process::getrlimit(rustix::process::Resource::As).current.is_some();
     #[cfg(not(unix))]

@@ -23,7 +23,7 @@ mod ticker;
 #[cfg(feature = "wasi")]
 mod wasi;
 
-pub use component::{Component, Sandbox};
+pub use component::{Component, Sandbox, has_little_address_space};
 pub use imports::MAX_ANSWER_ITEMS;
 pub use instance::Instance;
 pub use job::Job;

@@ -52,9 +52,8 @@ impl Find {
         self.format.check()?;
         self.search.upkeep = Upkeep::Deferred;
         let query = self.read_query()?;
-        let search = self.search.resolve().await?;
         let code_bytes = usize::try_from(self.code_bytes).unwrap_or(usize::MAX);
-        let mut request = search.request(query, self.source.source()).code_bytes(code_bytes);
+        let mut request = Request::new(query, self.source.source()).code_bytes(code_bytes);
         if let Some(issue) = self.issue_file() {
             request = request.hide(issue);
         }
@@ -65,9 +64,14 @@ impl Find {
             }
             request = request.trace(trace);
         }
+        let engine = self.search.builder().build()?;
+        if self.search.starts_with_all_files() {
+            request = engine.open_early(request);
+        }
+        let search = self.search.resolve_with(engine).await?;
         let (fetching, logs) = (Arc::new(FetchReporter::default()), self.log);
         let reporter = Arc::clone(&fetching);
-        let request = request.on_event(move |event| match event {
+        let request = search.apply(request).on_event(move |event| match event {
             Event::Log(line) if logs => note(format_args!("log: {line}")),
             Event::Fetching { progress, .. } => reporter.show(&progress),
             _ => reporter.finish(),

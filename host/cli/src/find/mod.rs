@@ -1,6 +1,7 @@
 //! `find` and `replay`.
 
 mod commands;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod heap;
 mod print;
 pub(crate) mod search;
@@ -36,9 +37,9 @@ pub(crate) enum Command {
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Exit> {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
         heap::prepare();
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime.enable_all().on_thread_start(heap::prepare).build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ended = match self {
             Command::Find(find) => runtime.block_on(find.run()),
             Command::Replay(replay) => runtime.block_on(replay.run()),

@@ -85,8 +85,12 @@ impl SearchArgs {
     }
 
     pub(crate) async fn resolve(&self) -> anyhow::Result<Search> {
+        self.resolve_with(self.builder().build()?).await
+    }
+
+    /// `engine` is from [`SearchArgs::builder`].
+    pub(super) async fn resolve_with(&self, mut engine: Engine) -> anyhow::Result<Search> {
         // The policy comes first, since a model can take minutes to load.
-        let mut engine = self.builder().build()?;
         let policy = engine.load(&self.policy).await?;
         let loaded = self.model.load().await?;
         let choice = self.model.choice();
@@ -113,6 +117,11 @@ impl SearchArgs {
         })
     }
 
+    /// Whether the search is sure to start at once, and with a look at every file.
+    pub(super) fn starts_with_all_files(&self) -> bool {
+        self.policy.as_os_str() == "rank" && self.model.choice().is_none()
+    }
+
     /// The limits, but for the defaults that depend on the model.
     pub(super) fn limits(&self) -> Limits {
         let mut limits = Limits::default();
@@ -133,7 +142,12 @@ impl SearchArgs {
 
 impl Search {
     pub(crate) fn request(&self, query: impl AsRef<[u8]>, root: Source) -> Request {
-        let mut request = Request::new(query, root).seed(self.seed);
+        self.apply(Request::new(query, root))
+    }
+
+    /// Gives a request what the flags say.
+    pub(super) fn apply(&self, mut request: Request) -> Request {
+        request = request.seed(self.seed);
         for (name, value) in &self.settings {
             request = request.setting(name, value);
         }

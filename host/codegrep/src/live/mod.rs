@@ -2,7 +2,7 @@
 
 mod services;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use codegrep_core::{Answer, Cancel, Capability, Draft, Error, ErrorKind, Stopped};
@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use crate::access::Access;
 use crate::check::{Quotes, check};
 use crate::run::{self, blocking};
-use crate::source::Local;
+use crate::source::{Local, Place};
 use crate::trace::{Header, Recorder, Step};
 use crate::upkeep::Upkeep;
 use crate::{Engine, Event, Policy, Request, query};
@@ -55,10 +55,27 @@ pub(crate) async fn find(
         query?;
         let local = fetch(engine, &request).await?;
         let (recorder, started) = (recorder.clone(), Instant::now());
-        let access = Arc::new(access(engine, &request, &local));
+        let access = Arc::new(access(engine, &request, local.mirror.as_ref()));
         Search { engine, policy, request, local, access, recorder, started, allowed }.run(job).await
     };
     recorder.finish(search.await)
+}
+
+pub(crate) fn open_early(engine: &Engine, mut request: Request) -> Request {
+    // A trace must exist to be hidden, and a commit's errors and time belong to the search.
+    let (Place::Folder(folder), None, None) =
+        (request.source.place.clone(), &request.source.revision, &request.trace)
+    else {
+        return request;
+    };
+    let (access, opened) = (access(engine, &request, None), Arc::new(OnceLock::new()));
+    request.opened = Some(Arc::clone(&opened));
+    spawn_blocking(move || {
+        let cancel = Cancel::default();
+        let repo = opened.get_or_init(|| access.open(&folder, None, &cancel).ok().map(Arc::new));
+        repo.iter().for_each(|repo| repo.look_ahead(&cancel));
+    });
+    request
 }
 
 async fn fetch(engine: &Engine, request: &Request) -> Result<Local, Error> {
@@ -68,13 +85,13 @@ async fn fetch(engine: &Engine, request: &Request) -> Result<Local, Error> {
     blocking(move |cancel| source.fetch(engine.0.access.cache.as_ref(), &tell, cancel)).await?
 }
 
-fn access(engine: &Engine, request: &Request, local: &Local) -> Access {
+fn access(engine: &Engine, request: &Request, mirror: Option<&Mirror>) -> Access {
     let mut access = engine.0.access.clone();
     // A trace holds the query, so a search would find its own.
     let hidden = request.hidden.iter().chain(&request.trace);
     // Another process may get these, and `/dev/stdin` means something else there.
     access.hidden.extend(hidden.filter_map(|place| Some(place.canonicalize().ok()?.into())));
-    access.cache.take_if(|_| local.mirror.as_ref().is_some_and(Mirror::is_temporary));
+    access.cache.take_if(|_| mirror.is_some_and(Mirror::is_temporary));
     access
 }
 
@@ -91,7 +108,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     async fn run(&self, job: Job) -> Result<Answer, Error> {
-        let repo = Arc::new(self.open().await?);
+        let repo = self.open().await?;
         let cancel = Cancel::default();
         let _cancel_on_drop = cancel.on_drop();
         // A policy that counts terms counts them in all files, and first has an issue to read.
@@ -131,10 +148,14 @@ impl Search<'_> {
         Ok(answer)
     }
 
-    async fn open(&self) -> Result<Repo, Error> {
+    async fn open(&self) -> Result<Arc<Repo>, Error> {
         let Local { folder, revision, .. } = &self.local;
         let (access, folder, revision) = (self.access.clone(), folder.clone(), revision.clone());
-        let opening = blocking(move |cancel| access.open(&folder, revision.as_deref(), cancel));
+        let early = self.request.opened.clone();
+        let opening = blocking(move |cancel| {
+            let open = || access.open(&folder, revision.as_deref(), cancel).map(Arc::new);
+            early.and_then(|early| early.get_or_init(|| None).clone()).map_or_else(open, Ok)
+        });
         let opened = timeout(self.time_left(), opening).await;
         opened.map_err(|_| self.late("while the repository was opened"))??
     }

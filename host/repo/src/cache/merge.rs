@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::segment::{ITEMS, Segment, SegmentWriter};
+use super::segment::{ITEMS, SIEVE, Segment, SegmentWriter};
 use super::{postings, view};
 use crate::count;
 
@@ -52,7 +52,7 @@ pub(super) fn join(
     }
     while let Some(Reverse((key, at))) = next.pop() {
         let value = readers[at].take_value();
-        for (item, payload) in postings::read(value).take_while(|_| key != ITEMS) {
+        for (item, payload) in postings::read(value).take_while(|_| key != ITEMS && key != SIEVE) {
             writer.post(key, firsts[at] + item, payload)?;
         }
         next.extend(readers[at].next_key()?.map(|key| Reverse((key, at))));

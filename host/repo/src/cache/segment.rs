@@ -12,8 +12,13 @@ use super::table::{Table, TableWriter};
 use crate::count;
 
 pub(super) const EXTENSION: &str = "segment";
-/// The list of items. All other keys are hashes, and so are not this.
+/// The list of items, and the sieve. All other keys are hashes, and so are not these.
 pub(super) const ITEMS: u64 = 0;
+pub(super) const SIEVE: u64 = u64::MAX;
+/// Keys with this bit are in the sieve. Most forms of a word occur nowhere, and each look-up is a
+/// system call.
+pub(crate) const SIFTED: u64 = 1;
+const SIEVE_BITS_FOR_A_KEY: usize = 12;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Item {
@@ -37,6 +42,7 @@ pub(crate) enum Facts {
 pub(crate) struct Segment {
     pub(crate) table: Table,
     pub(crate) items: Vec<Item>,
+    sieve: Vec<u8>,
 }
 
 impl Segment {
@@ -48,7 +54,14 @@ impl Segment {
     pub(super) fn peek(path: &Path) -> io::Result<Self> {
         let table = Table::peek(path)?;
         let items = postcard::from_bytes(table.get(ITEMS, &mut Vec::new())?);
-        Ok(Self { items: items.map_err(|_| table.discard())?, table })
+        Ok(Self { items: items.map_err(|_| table.discard())?, sieve: table.take(SIEVE)?, table })
+    }
+
+    /// The postings under a key.
+    pub(crate) fn get<'a>(&self, key: u64, buffer: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+        let (byte, bit) = sieve_place(key, self.sieve.len());
+        let is_absent = key & SIFTED != 0 && self.sieve.get(byte).is_some_and(|it| it & bit == 0);
+        if is_absent { Ok(&[]) } else { self.table.get(key, buffer) }
     }
 
     pub(super) fn bytes(&self) -> u64 {
@@ -97,12 +110,20 @@ pub(super) struct SegmentWriter {
     key: u64,
     last_item: u32,
     value: Vec<u8>,
+    sifted: Vec<u64>,
 }
 
 impl SegmentWriter {
     pub(super) fn new(folder: &Path, items: Vec<Item>) -> io::Result<Self> {
         let value = postcard::to_allocvec(&items).map_err(io::Error::other)?;
-        Ok(Self { table: TableWriter::new(folder)?, items, key: ITEMS, last_item: 0, value })
+        Ok(Self {
+            table: TableWriter::new(folder)?,
+            items,
+            key: ITEMS,
+            last_item: 0,
+            value,
+            sifted: Vec::new(),
+        })
     }
 
     /// Postings come in order of their keys, and then of their items.
@@ -110,6 +131,7 @@ impl SegmentWriter {
         if key != self.key {
             self.table.add(self.key, &self.value)?;
             self.value.clear();
+            self.sifted.extend((key & SIFTED != 0).then_some(key));
             (self.key, self.last_item) = (key, 0);
         }
         postings::put(&mut self.value, item - self.last_item, payload);
@@ -119,7 +141,17 @@ impl SegmentWriter {
 
     pub(super) fn finish(mut self) -> io::Result<Segment> {
         self.table.add(self.key, &self.value)?;
+        let mut sieve = vec![0; 1 + self.sifted.len() * SIEVE_BITS_FOR_A_KEY / 8];
+        for key in self.sifted {
+            let (byte, bit) = sieve_place(key, sieve.len());
+            sieve[byte] |= bit;
+        }
+        self.table.add(SIEVE, &sieve)?;
         let place = self.table.own_place(EXTENSION);
-        Ok(Segment { table: self.table.finish(&place)?, items: self.items })
+        Ok(Segment { table: self.table.finish(&place)?, items: self.items, sieve })
     }
+}
+
+fn sieve_place(key: u64, bytes: usize) -> (usize, u8) {
+    ((((key >> 32) * bytes as u64) >> 32) as usize, 1 << (key >> 1 & 7))
 }

@@ -14,7 +14,7 @@ use twox_hash::XxHash3_64;
 
 use super::words::{each_word, ends_identifier, starts_identifier};
 use crate::cache::postings::{self, put_number, take_number};
-use crate::cache::segment::{Piece, Segment};
+use crate::cache::segment::{Piece, SIFTED, Segment};
 use crate::count;
 
 /// The low bits of a pair's position.
@@ -63,12 +63,11 @@ pub(crate) fn post_words(text: &str, piece: &mut Piece) -> u32 {
 fn word_key(word: &[u8], lower: &mut Vec<u8>) -> u64 {
     lower.clear();
     lower.extend(word.iter().map(u8::to_ascii_lowercase));
-    XxHash3_64::oneshot(lower)
+    XxHash3_64::oneshot(lower) | SIFTED
 }
 
 fn pair_key(first: u64, second: u64) -> u64 {
-    // The seed keeps these apart from words of sixteen bytes.
-    XxHash3_64::oneshot_with_seed(1, [first, second].map(u64::to_le_bytes).as_flattened())
+    XxHash3_64::oneshot([first, second].map(u64::to_le_bytes).as_flattened()) & !SIFTED
 }
 
 /// A term whose spellings never start at the same word, so that their counts add up.
@@ -111,7 +110,7 @@ impl Plan {
     ) -> io::Result<()> {
         for words in self.spellings.iter().take_while(|_| !cancel.is_cancelled()) {
             if let [word] = words[..] {
-                for (item, mut counts) in postings::read(segment.table.get(word, buffer)?) {
+                for (item, mut counts) in postings::read(segment.get(word, buffer)?) {
                     let all = take_number(&mut counts);
                     let wanted = if self.whole { take_number(&mut counts) } else { all };
                     wanted.filter(|&it| it > 0).inspect(|&wanted| add(item, wanted));
@@ -134,7 +133,7 @@ impl Plan {
         let last = words.len() - 2;
         let mut pairs = Vec::new();
         for offset in (0..last).step_by(2).chain([last]) {
-            let posted = segment.table.get(pair_key(words[offset], words[offset + 1]), buffer)?;
+            let posted = segment.get(pair_key(words[offset], words[offset + 1]), buffer)?;
             if posted.is_empty() {
                 return Ok(Vec::new());
             }

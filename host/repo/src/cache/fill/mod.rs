@@ -85,7 +85,7 @@ impl<'a> Fill<'a> {
         self.view.set_segments(segments);
     }
 
-    /// Every file, the outlines of source code, and the recent history.
+    /// Every file, the outlines of code and documents, and the recent history.
     pub(crate) fn everything(mut self, history: &History) -> io::Result<()> {
         let filled = self.add_everything(history);
         if filled.is_err() || !self.has_added {
@@ -142,7 +142,8 @@ impl<'a> Fill<'a> {
             matches!(item.facts, Facts::Text { generated: None, .. })
                 && (MIN_OUTLINED_BYTES as usize..=outline::MAX_PARSED_BYTES)
                     .contains(&(item.bytes as usize))
-                && paths::role(&file.path) == Role::Source
+                && (paths::is_code(&file.path) || paths::is_prose(&file.path))
+                && paths::role(&file.path) != Role::Vendored
         })
     }
 
