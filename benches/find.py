@@ -52,7 +52,9 @@ def mcp_server(command: list[str], cache: Path) -> Iterator[Callable[[str], Cost
     """Gives a function that times one call of `find_code`."""
     environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, text=True) as server:
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment, text=True
+    ) as server:
 
         def send(message: dict[str, object]) -> None:
             print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)

@@ -74,7 +74,9 @@ def _task(row: dict[str, Any], features: dict[str, Any]) -> Task:
     routine = {
         path
         for table in (features["survey"], features["shortlist"])
-        for path, flag in zip(table["paths"], table["columns"].get("prior.changelog", []), strict=False)
+        for path, flag in zip(
+            table["paths"], table["columns"].get("prior.changelog", []), strict=False
+        )
         if flag
     }
     wanted = set(gold["files"]) - routine or set(gold["files"])

@@ -18,6 +18,11 @@ pub(crate) fn open_file(root: &Dir, path: &Path) -> Option<File> {
     open(root, path, OFlags::NONBLOCK).map(File::from)
 }
 
+/// A handle that is good only for finding what lies in the folder.
+pub(crate) fn locate_folder(root: &Dir, folder: &Path) -> Option<OwnedFd> {
+    open(root, folder, OFlags::PATH | OFlags::DIRECTORY)
+}
+
 pub(crate) fn entries(root: &Dir, folder: &Path) -> Option<Vec<(String, Kind)>> {
     let mut buffer = [MaybeUninit::uninit(); 32 << 10];
     let mut listing = RawDir::new(open(root, folder, OFlags::DIRECTORY)?, &mut buffer);

@@ -34,6 +34,11 @@ impl Room {
         items.len() < all
     }
 
+    /// Whether this many items fit, which hold `bytes` together.
+    pub(crate) fn holds(self, items: usize, bytes: usize) -> bool {
+        items * ITEM_BYTES + bytes <= self.0
+    }
+
     pub(crate) fn left(self) -> usize {
         self.0
     }

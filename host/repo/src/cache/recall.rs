@@ -75,8 +75,9 @@ impl Recall {
         }
         let sort_batch = |(): &mut (), batch: &&'a [Arc<str>]| {
             let (mut known, mut unknown) = (Vec::with_capacity(batch.len()), Vec::new());
-            for path in batch.iter().take_while(|_| !cancel.is_cancelled()) {
-                let item = view.key(root, path).and_then(|key| view.usable(root, key));
+            let keys = if cancel.is_cancelled() { Vec::new() } else { view.keys_of(root, batch) };
+            for (path, key) in batch.iter().zip(keys) {
+                let item = key.and_then(|key| view.usable(root, key));
                 match item.map(|(slot, item)| (slot, &item.facts)) {
                     Some((slot, Facts::Text { words, generated })) => {
                         let generated = generated.as_deref();

@@ -5,8 +5,11 @@
 //! it alone. Hence a stamp is kept only if it was old when the reading began.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+#[cfg(unix)]
+use crate::names;
 use crate::root::Root;
 
 /// Several ticks of any system's clock.
@@ -26,8 +29,30 @@ impl Stamp {
         use rustix::fs::{AtFlags, statat};
 
         // This may pass through a link, but then it meets another inode, and nothing is known.
-        let on_disk = crate::names::on_disk(if path.is_empty() { "." } else { path });
+        let on_disk = names::on_disk(if path.is_empty() { "." } else { path });
         Self::new(path, &statat(root.handle(), &*on_disk, AtFlags::SYMLINK_NOFOLLOW).ok()?)
+    }
+
+    /// The stamps of files that lie in one folder. With more than a few, the kernel is spared the
+    /// way there for each.
+    pub(super) fn of_neighbours(
+        root: &Root,
+        paths: &[Arc<str>],
+    ) -> impl Iterator<Item = Option<Self>> {
+        #[cfg(target_os = "linux")]
+        let folder = paths.get(2).and_then(|path| {
+            crate::linux::locate_folder(root.handle(), &names::on_disk(names::split(path).0))
+        });
+        paths.iter().map(move |path| {
+            #[cfg(target_os = "linux")]
+            if let Some(folder) = &folder {
+                let name = names::on_disk(names::split(path).1);
+                let stat =
+                    rustix::fs::statat(folder, &*name, rustix::fs::AtFlags::SYMLINK_NOFOLLOW);
+                return Self::new(path, &stat.ok()?);
+            }
+            Self::of(root, path)
+        })
     }
 
     /// The stamp of a file anywhere, by way of any links.

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use codegrep_core::call::Definition;
 use rustc_hash::FxHashMap;
@@ -13,7 +14,7 @@ use super::segment::{Item, Segment};
 use super::stamp::Stamp;
 use super::table::{Table, TableWriter};
 use crate::root::Root;
-use crate::{count, parallel};
+use crate::{count, names, parallel};
 
 const HEADER: u64 = 0;
 const STAMPS: u64 = 1;
@@ -101,6 +102,17 @@ impl View {
             Some(commit) => Some(Key::of_file(path, commit.blob(path)?)),
             None => self.keys.get(&Stamp::of(root, path)?.hash).copied(),
         }
+    }
+
+    /// Like [`View::key`], for sorted paths.
+    pub(super) fn keys_of(&self, root: &Root, paths: &[Arc<str>]) -> Vec<Option<Key>> {
+        if root.commit().is_some() {
+            return paths.iter().map(|path| self.key(root, path)).collect();
+        }
+        let folders = paths.chunk_by(|a, b| names::split(a).0 == names::split(b).0);
+        // With no system call between them, the look-ups can wait for memory together.
+        let stamps: Vec<_> = folders.flat_map(|paths| Stamp::of_neighbours(root, paths)).collect();
+        stamps.into_iter().map(|stamp| self.keys.get(&stamp?.hash).copied()).collect()
     }
 
     pub(super) fn slot(&self, key: Key) -> Option<Slot> {

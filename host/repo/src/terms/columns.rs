@@ -15,6 +15,7 @@ use crate::room::Room;
 use crate::{count, parallel};
 
 const NO_ROW: u32 = u32::MAX;
+const USUAL_HITS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Columns {
@@ -83,6 +84,11 @@ impl Columns {
     pub(super) fn in_order(&self, mut room: Room) -> (Vec<u32>, bool) {
         let mut rows: Vec<_> = (0..count(self.rows.len())).collect();
         rows.sort_by_key(|&row| &self.rows[row as usize].0);
+        let paths: usize = self.rows.iter().map(|(path, _)| path.len()).sum();
+        let all_hits: usize = self.by_term.iter().map(Vec::len).sum();
+        if room.holds(rows.len(), paths + all_hits * PAIR_BYTES) {
+            return (rows, false);
+        }
         let hits = self.hits_by_row();
         let size = |&row: &u32| self.rows[row as usize].0.len() + hits[row as usize] * PAIR_BYTES;
         let cut = room.cut(&mut rows, size);
@@ -90,12 +96,12 @@ impl Columns {
     }
 
     pub(super) fn files(&self, rows: &[u32]) -> Vec<FileTerms> {
-        let (mut places, hits) = (vec![NO_ROW; self.rows.len()], self.hits_by_row());
+        let mut places = vec![NO_ROW; self.rows.len()];
         let mut files = Vec::with_capacity(rows.len());
         for &row in rows {
             places[row as usize] = count(files.len());
-            let ((path, words), hits) = (&self.rows[row as usize], hits[row as usize]);
-            let (hits, places) = (Vec::with_capacity(hits), Vec::new());
+            let (path, words) = &self.rows[row as usize];
+            let (hits, places) = (Vec::with_capacity(USUAL_HITS), Vec::new());
             files.push(FileTerms { path: path.to_string(), words: *words, hits, places });
         }
         for (term, holders) in (0..).zip(&self.by_term) {

@@ -12,8 +12,9 @@ use super::counter::Counter;
 use super::lexicon::Lexicon;
 use crate::{count, parallel};
 
-/// One file in this many is kept, up to this many times the least.
+/// One file in this many is kept, up to some times the least.
 const SPREAD: usize = 10;
+const MOST_TIMES: usize = 4;
 const OTHER_ROLES_PART: usize = 4;
 const RARE_TERM_HOLDERS: usize = 16;
 const BEST_HOLDERS: usize = 4;
@@ -45,30 +46,31 @@ pub(super) fn narrow(
     }
     let share = |role: Role, files: usize| {
         let least = keep.files as usize;
-        let all = (files / SPREAD).clamp(least, least.saturating_mul(SPREAD));
+        let all = (files / SPREAD).clamp(least, least.saturating_mul(MOST_TIMES));
         all.div_ceil(if role == Role::Source { 2 } else { 2 * OTHER_ROLES_PART })
     };
 
-    let mut stands_for = vec![0; rows.len()];
-    let mut keep_best = |mut places: Vec<u32>, most: usize| {
+    let best = |mut places: Vec<u32>, most: usize| {
         if places.len() > most {
             let score = |place: &u32| scores[*place as usize];
             places
                 .select_nth_unstable_by(most, |a, b| score(b).total_cmp(&score(a)).then(a.cmp(b)));
-            places.truncate(most);
         }
-        places.into_iter().for_each(|place| stands_for[place as usize] = 1);
+        places[..most.min(places.len())].to_vec()
     };
-    by_role.iter().for_each(|(role, places)| keep_best(places.clone(), share(*role, places.len())));
-    for term in (0..columns.by_term.len()).take_while(|_| !cancel.is_cancelled()) {
-        let mut holders: Vec<_> = choice.holders(term).map(|(place, _)| place).collect();
+    let best_holders = |(): &mut (), holders: &Vec<(u32, u32)>| {
+        let mut holders: Vec<_> = choice.placed(holders).map(|(place, _)| place).collect();
         if holders.len() > RARE_TERM_HOLDERS {
             holders.retain(|&place| roles[place as usize] == Role::Source);
         }
         let is_rare = holders.len() <= RARE_TERM_HOLDERS;
-        keep_best(holders, if is_rare { RARE_TERM_HOLDERS } else { BEST_HOLDERS });
-    }
-    choice.named(&keep.names).for_each(|places| keep_best(places, FILES_OF_A_NAME));
+        best(holders, if is_rare { RARE_TERM_HOLDERS } else { BEST_HOLDERS })
+    };
+    let mut kept = parallel::map(&columns.by_term, || (), best_holders);
+    kept.extend(by_role.iter().map(|(role, it)| best(it.clone(), share(*role, it.len()))));
+    kept.extend(choice.named(&keep.names).map(|places| best(places, FILES_OF_A_NAME)));
+    let mut stands_for = vec![0; rows.len()];
+    kept.into_iter().flatten().for_each(|place| stands_for[place as usize] = 1);
 
     for (role, mut rest) in by_role {
         let samples = share(role, rest.len()).div_ceil(2);
@@ -90,9 +92,8 @@ struct Choice<'a> {
 }
 
 impl Choice<'_> {
-    fn holders(&self, term: usize) -> impl Iterator<Item = (u32, u32)> {
-        let holders = self.columns.by_term[term].iter();
-        holders.filter_map(|&(row, count)| Some((self.places[row as usize]?, count)))
+    fn placed(&self, holders: &[(u32, u32)]) -> impl Iterator<Item = (u32, u32)> {
+        holders.iter().filter_map(|&(row, count)| Some((self.places[row as usize]?, count)))
     }
 
     fn scores_and_roles(
@@ -109,10 +110,13 @@ impl Choice<'_> {
 
         let mut scores = vec![0.0; self.rows.len()];
         let mut worths = vec![0.0; self.columns.by_term.len()];
-        for (term, (worth, weight)) in worths.iter_mut().zip(&keep.weights).enumerate() {
-            let holders = self.holders(term).count() as f32;
+        let has_all = self.rows.len() == self.places.len();
+        for ((worth, weight), all) in
+            worths.iter_mut().zip(&keep.weights).zip(&self.columns.by_term)
+        {
+            let holders = if has_all { all.len() } else { self.placed(all).count() } as f32;
             *worth = weight * ((total - holders + 0.5) / (holders + 0.5)).ln_1p();
-            for (place, count) in self.holders(term) {
+            for (place, count) in self.placed(all) {
                 let (place, count) = (place as usize, count as f32);
                 scores[place] += *worth * count * (SATURATION + 1.0) / (count + damping[place]);
             }
@@ -135,18 +139,24 @@ impl Choice<'_> {
     /// For each name the places of the files that have it, and of those whose folder has it.
     fn named(&self, names: &[String]) -> impl Iterator<Item = Vec<u32>> {
         let plain = |name: &str| fold(name).to_ascii_lowercase();
-        let mut places: FxHashMap<_, [Vec<u32>; 2]> =
-            names.iter().map(|name| (plain(name), Default::default())).collect();
-        let mut path = String::new();
-        for (place, &row) in (0..).zip(self.rows).take_while(|_| !names.is_empty()) {
+        let numbers: FxHashMap<_, _> = names.iter().map(|name| plain(name)).zip(0..).collect();
+        let numbers_of = |path: &mut String, row: u32| {
             path.clear();
             path.push_str(&fold(&self.columns.rows[row as usize].0));
             path.make_ascii_lowercase();
-            let stem = paths::file_name(&path).split('.').next().unwrap_or_default();
-            for (kind, name) in [stem, paths::file_name(paths::folder(&path))].iter().enumerate() {
-                places.get_mut(*name).into_iter().for_each(|it| it[kind].push(place));
+            let stem = paths::file_name(path).split('.').next().unwrap_or_default();
+            [stem, paths::file_name(paths::folder(path))].map(|name| numbers.get(name).copied())
+        };
+        let of_batch = |path: &mut String, rows: &&[u32]| -> Vec<[Option<u32>; 2]> {
+            rows.iter().map(|&row| numbers_of(path, row)).collect()
+        };
+        let found = parallel::map(&parallel::long_batches(self.rows), String::new, of_batch);
+        let mut places = vec![[Vec::new(), Vec::new()]; names.len()];
+        for (place, numbers) in (0..).zip(found.into_iter().flatten()) {
+            for (kind, number) in numbers.into_iter().enumerate() {
+                number.inspect(|&number| places[number as usize][kind].push(place));
             }
         }
-        places.into_values().flatten()
+        places.into_iter().flatten()
     }
 }
