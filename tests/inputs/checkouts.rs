@@ -16,12 +16,12 @@ fn every_kind_of_root_gives_the_answer_and_no_warning() {
     work.write("plain/lib/.ci/parser.py", PARSER);
     std::os::unix::fs::symlink(origin.path(), work.path().join("link")).unwrap();
 
-    for (root, path, newest) in [
-        ("link", "lib/.ci/parser.py", Some("Add notes")),
-        ("link/lib", ".ci/parser.py", Some("Add notes")),
-        ("linked", "lib/.ci/parser.py", Some("Add notes")),
-        ("shallow", "lib/.ci/parser.py", Some("Add notes")),
-        ("plain", "lib/.ci/parser.py", None),
+    for (root, path, commits) in [
+        ("link", "lib/.ci/parser.py", 2),
+        ("link/lib", ".ci/parser.py", 2),
+        ("linked", "lib/.ci/parser.py", 2),
+        ("shallow", "lib/.ci/parser.py", 1),
+        ("plain", "lib/.ci/parser.py", 0),
     ] {
         let answer = work.run(&["find", QUERY, "--repo", root, "--json", "--trace", "run"]).json();
         assert_eq!(
@@ -30,6 +30,9 @@ fn every_kind_of_root_gives_the_answer_and_no_warning() {
         );
         assert_eq!(answer["files"][0]["spans"][0]["symbol"], "Parser.feed", "{root}");
         let trace = std::fs::read_to_string(work.path().join("run")).unwrap();
-        assert_eq!(Some("Add notes").filter(|message| trace.contains(message)), newest, "{root}");
+        let results = trace.lines().find(|line| line.starts_with("{\"results\"")).unwrap();
+        let results: serde_json::Value = serde_json::from_str(results).unwrap();
+        let lengths = results["results"][2]["Ok"]["messages"]["words"].as_array().unwrap();
+        assert_eq!(lengths.len(), commits, "{root}");
     }
 }

@@ -31,6 +31,7 @@ const HEAD_START: Duration = Duration::from_millis(100);
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Add a repository to the cache now
+    #[command(after_help = EXAMPLES)]
     Warm {
         #[command(flatten)]
         args: Args,
@@ -39,6 +40,7 @@ pub(crate) enum Command {
         deny: Vec<String>,
     },
     /// Show the cache's place and size, and how much of a repository it holds
+    #[command(after_help = EXAMPLES)]
     Status {
         #[command(flatten)]
         args: Args,
@@ -47,6 +49,7 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Empty the cache, or with --repo, only that repository's part
+    #[command(after_help = EXAMPLES)]
     Clear {
         #[command(flatten)]
         args: Args,

@@ -74,7 +74,8 @@ impl Instance {
         let state = self.store.data_mut();
         state.output.finish();
         let ended = (state.spent.usage(), std::mem::take(&mut state.warnings));
-        // The answer need not wait while the memory is freed.
+        // Conversations end now, but the answer need not wait while the memory is freed.
+        drop(std::mem::take(&mut state.table));
         tokio::task::spawn_blocking(move || drop(self));
         ended
     }
