@@ -7,7 +7,7 @@ use crate::paths;
 /// A line has the language's name and its extensions, and may go on with:
 /// - `run_by`: the interpreter that a script with no extension names in its first line;
 /// - `tests`: words that start or end a test file's name, besides `test` and `spec`;
-/// - `outline`: its `Syntax` in `host/repo/src/outline/`. Without one, indentation is followed.
+/// - `outline`: its `Outliner` in `host/repo/src/outline/`. Without one, indentation is followed.
 ///
 /// A dialect with another outline takes a further line under the same name.
 #[doc(hidden)]
@@ -23,18 +23,18 @@ macro_rules! languages {
             "cpp": "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "h++" | "inl" | "ipp"
                 | "tcc" | "cu" | "cuh", outline c_family::CPP;
             "csharp": "cs", outline java_like::C_SHARP;
-            "dart": "dart";
-            "elixir": "ex" | "exs";
+            "dart": "dart", outline braced::DART;
+            "elixir": "ex" | "exs", outline ended::ELIXIR;
             "erlang": "erl";
             "fsharp": "fs";
             "go": "go", outline go::GO;
             "groovy": "groovy";
-            "haskell": "hs";
+            "haskell": "hs", outline haskell::HASKELL;
             "java": "java", outline java_like::JAVA;
             "javascript": "js" | "jsx" | "mjs" | "cjs", run_by "node", outline javascript::SCRIPT;
             "julia": "jl";
-            "kotlin": "kt" | "kts";
-            "lua": "lua";
+            "kotlin": "kt" | "kts", outline braced::KOTLIN;
+            "lua": "lua", run_by "lua", outline ended::LUA;
             "nim": "nim";
             "objective-c": "m" | "mm";
             "ocaml": "ml";
@@ -46,15 +46,16 @@ macro_rules! languages {
             "r": "r" | "R";
             "ruby": "rb" | "rake" | "gemspec" | "rakefile", run_by "ruby", outline ruby::RUBY;
             "rust": "rs", outline rust::RUST;
-            "scala": "scala";
+            "scala": "scala", outline braced::SCALA;
+            "shell": "sh" | "bash" | "bats" | "zsh", run_by "sh", outline shell::SHELL;
             "solidity": "sol";
-            "svelte": "svelte";
-            "swift": "swift";
+            "svelte": "svelte", outline embedded::SCRIPTS;
+            "swift": "swift", outline braced::SWIFT;
             "typescript": "ts" | "mts" | "cts", outline javascript::TYPESCRIPT;
             "typescript": "tsx", outline javascript::TSX;
             "visual-basic": "vb";
-            "vue": "vue";
-            "zig": "zig";
+            "vue": "vue", outline embedded::SCRIPTS;
+            "zig": "zig", outline braced::ZIG;
         }
     };
 }

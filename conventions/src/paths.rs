@@ -75,7 +75,7 @@ pub fn is_code(path: &str) -> bool {
 }
 
 pub fn is_shell(path: &str) -> bool {
-    matches!(extension(path), "bash" | "bat" | "cmd" | "fish" | "sh" | "zsh")
+    matches!(extension(path), "bash" | "bat" | "bats" | "cmd" | "fish" | "sh" | "zsh")
 }
 
 pub fn is_prose(path: &str) -> bool {
@@ -210,9 +210,8 @@ fn is_in_test_folder(path: &str) -> bool {
         let at_top = std::mem::replace(&mut parent, name) == "src";
         (name == "test" && (at_top || !may_be_feature))
             || (name == "testing" && at_top)
-            || [".Tests", ".Test", "UnitTests", "-tests", "_tests"]
-                .iter()
-                .any(|it| name.ends_with(it))
+            || (at_top && name.ends_with("Test"))
+            || ["Tests", ".Test", "-tests", "_tests"].iter().any(|it| name.ends_with(it))
     })
 }
 
@@ -236,6 +235,8 @@ mod tests {
             ("src/Button.spec.tsx", Role::Test),
             ("src/__tests__/button.js", Role::Test),
             ("App.Tests/Parser.cs", Role::Test),
+            ("core/src/jvmTest/kotlin/Clock.kt", Role::Test),
+            ("AppUITests/Launch.swift", Role::Test),
             ("test_suite/a.rs", Role::Test),
             ("src/ParserTest.java", Role::Test),
             ("src/attest.rs", Role::Source),

@@ -1,8 +1,12 @@
 //! The `outline` call.
 
 mod abridge;
+mod braced;
 mod c_family;
+mod embedded;
+mod ended;
 mod go;
+mod haskell;
 mod java_like;
 mod javascript;
 mod language;
@@ -10,9 +14,11 @@ mod plain;
 mod python;
 mod ruby;
 mod rust;
+mod shell;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use std::cmp::Reverse;
 use std::sync::{Mutex, PoisonError};
@@ -129,10 +135,8 @@ pub(crate) fn outline(
     parser: &mut Parser,
     cancel: &Cancel,
 ) -> Vec<Definition> {
-    let syntax = language::syntax_of(path, text).filter(|_| text.len() <= MAX_PARSED_BYTES);
-    let parsed = syntax.and_then(|syntax| {
-        syntax::outline(&syntax, (syntax.abridge)(text).as_deref().unwrap_or(text), parser, cancel)
-    });
+    let outliner = language::outliner_of(path, text).filter(|_| text.len() <= MAX_PARSED_BYTES);
+    let parsed = outliner.and_then(|outliner| outliner.outline(text, parser, cancel));
     parsed.unwrap_or_else(|| plain::outline(text, cancel)).0
 }
 

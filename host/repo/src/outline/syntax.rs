@@ -11,6 +11,7 @@ use codegrep_core::call::{DefinitionKind, Lines};
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Range, Tree};
 
 use super::Definitions;
+use super::language::{Outliner, head};
 use crate::count;
 
 /// How deep macro bodies are parsed inside each other.
@@ -30,6 +31,13 @@ pub(super) struct Syntax {
 impl Syntax {
     pub(super) const fn new(grammar: fn() -> Language, rule: Rule) -> Self {
         Self { grammar, rule, dialect: |_| None, abridge: |_| None }
+    }
+}
+
+impl Outliner for Syntax {
+    fn outline(&self, text: &str, parser: &mut Parser, cancel: &Cancel) -> Option<Definitions> {
+        let syntax = (self.dialect)(head(text)).unwrap_or(*self);
+        outline(&syntax, (syntax.abridge)(text).as_deref().unwrap_or(text), parser, cancel)
     }
 }
 
@@ -125,7 +133,6 @@ impl<'a> Item<'a> {
     }
 }
 
-/// `None` if the text was not parsed, as after cancelling.
 pub(super) fn outline(
     syntax: &Syntax,
     source: &str,

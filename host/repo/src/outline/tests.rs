@@ -5,13 +5,13 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::read::line_count;
 
-fn definitions(path: &str, text: &str) -> Vec<Definition> {
+pub(super) fn definitions(path: &str, text: &str) -> Vec<Definition> {
     outline(path, text, &mut Parser::new(), &Cancel::default())
 }
 
 /// `expected` lists each definition as `kind name first-last`.
 #[track_caller]
-fn check(path: &str, text: &str, expected: &str) {
+pub(super) fn check(path: &str, text: &str, expected: &str) {
     let show = |Definition { name, kind, lines, .. }| {
         format!("{} {name} {}-{}", kind.name(), lines.start, lines.end)
     };
@@ -262,11 +262,25 @@ namespace App {
 }
 
 #[test]
+fn scripts_in_markup() {
+    let vue = "\
+<template><p @click=\"() => { no() }\">function fake() {}</p></template>
+<script src=\"a.js\" />
+<script lang=\"ts\" generic=\"T extends Set<string>\">
+export default {
+  methods: { save(a: number) {} },
+}
+</script>
+<style>a { b: c }</style>
+";
+    check("a.vue", vue, "class methods 5-5, function methods.save 5-5");
+    check("a.svelte", "<p>\n<script>\nfunction go() {\n}\n</script>\n", "function go 3-4");
+}
+
+#[test]
 fn other_languages_get_a_plain_outline() {
-    let kotlin = "data class A(\n  val n: Int\n) {\n  fun b() {\n  }\n\n}\nval c = 1\n";
-    check("a.kt", kotlin, "class A 1-7, function A.b 4-5");
-    check("a.sh", "run() {\n  ls\n}\n", "function run 1-3");
-    check("a.ex", "defmodule A do\n  def b do\n  end\nend\n", "module A 1-4, function A.b 2-3");
+    check("a.pl", "sub run {\n  1;\n}\n", "function run 1-3");
+    check("a.proto", "message A {\n  enum B {\n  }\n}\n", "class A 1-4, class A.B 2-3");
     check("a.txt", "class of problems\nfunction properly.\n", "");
 }
 
@@ -295,7 +309,7 @@ const PYTHON_STATEMENTS: &[&str] = &[
     "def short(): return 1",
 ];
 const PYTHON_HEADINGS: &[&str] = &["def f(a=')'):", "async def g(\n):", "class C:", "if x:"];
-const EXTENSION: &str = "py|js|tsx|rs|go|java|c|cpp|rb|php|cs|kt";
+const EXTENSION: &str = "py|js|tsx|rs|go|java|c|cpp|rb|php|cs|pl|vue";
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
@@ -315,8 +329,7 @@ proptest! {
             depth += 1;
         }
         prop_assert!(abridge::abridge(&text).unwrap().len() < text.len());
-        let language = language::syntax_of("a.py", "").unwrap();
-        let whole = syntax::outline(&language, &text, &mut Parser::new(), &Cancel::default());
+        let whole = syntax::outline(&python::PYTHON, &text, &mut Parser::new(), &Cancel::default());
         prop_assert_eq!(definitions("a.py", &text), whole.unwrap().0);
     }
 
