@@ -5,6 +5,8 @@ use codegrep_core::{Cancel, Error, Limits};
 use codegrep_repo::{Cache, Repo};
 use serde::{Deserialize, Serialize};
 
+use crate::source::Scope;
+
 /// All that decides what a [`Repo`] shows. A fill opens its own by the same rules, so that nothing
 /// from a denied file reaches the cache.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +33,18 @@ impl Access {
         if let Some(cache) = &self.cache {
             repo.use_cache(cache.clone());
         }
+        Ok(repo)
+    }
+
+    pub(crate) fn open_within(
+        &self,
+        folder: &Path,
+        revision: Option<&str>,
+        Scope { paths, globs }: &Scope,
+        cancel: &Cancel,
+    ) -> Result<Repo, Error> {
+        let mut repo = self.open(folder, revision, cancel)?;
+        repo.narrow(paths, globs, cancel)?;
         Ok(repo)
     }
 }

@@ -65,8 +65,10 @@ impl Engine {
     /// A repository's tools, under this engine's limits and denied files. It blocks.
     pub fn open(&self, source: impl Into<Source>) -> Result<Repository, Error> {
         let (access, cancel) = (&self.0.access, &Cancel::default());
-        let local = source.into().fetch(access.cache.as_ref(), &|_| {}, cancel)?;
-        let repo = access.open(&local.folder, local.revision.as_deref(), cancel)?;
+        let source: Source = source.into();
+        let local = source.clone().fetch(access.cache.as_ref(), &|_| {}, cancel)?;
+        let repo =
+            access.open_within(&local.folder, local.revision.as_deref(), &source.scope, cancel)?;
         Ok(Repository { repo, _mirror: local.mirror })
     }
 

@@ -1,5 +1,5 @@
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use codegrep_core::{Cancel, Error};
 use codegrep_repo::{Cache, Mirror};
@@ -13,6 +13,7 @@ use codegrep_repo::{Cache, Mirror};
 ///
 /// let files_as_they_are = Source::from("path/to/repo");
 /// let release = Source::from("mirrors/repo.git").at("v2.1");
+/// let some_files = Source::from("path/to/repo").path("src").glob("!*.pb.go");
 /// let latest = Source::url("https://example.org/team/repo.git");
 /// ```
 #[derive(Clone)]
@@ -20,6 +21,13 @@ use codegrep_repo::{Cache, Mirror};
 pub struct Source {
     pub(crate) place: Place,
     pub(crate) revision: Option<String>,
+    pub(crate) scope: Scope,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scope {
+    pub(crate) paths: Vec<String>,
+    pub(crate) globs: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -39,13 +47,26 @@ impl Source {
     /// The `HEAD` of a repository that Git can fetch over https, ssh or `file://`, with the user's
     /// own credentials. A mirror of it is kept in the cache.
     pub fn url(url: impl Into<String>) -> Self {
-        Self { place: Place::Url(url.into()), revision: None }
+        Self { place: Place::Url(url.into()), revision: None, scope: Scope::default() }
     }
 
     /// Searches this commit, with its ancestors as history, and no checkout. It may have any name
     /// that Git knows, and the repository may be bare.
     pub fn at(mut self, revision: impl Into<String>) -> Self {
         self.revision = Some(revision.into());
+        self
+    }
+
+    /// Searches only this folder or file, and any others that are given in this way. A relative path
+    /// starts at the root, as those of the answer still do.
+    pub fn path(mut self, path: impl AsRef<Path>) -> Self {
+        self.scope.paths.push(codegrep_repo::spell(path.as_ref()));
+        self
+    }
+
+    /// Searches only the files that match a glob, or with `!` before it, those that do not.
+    pub fn glob(mut self, glob: impl Into<String>) -> Self {
+        self.scope.globs.push(glob.into());
         self
     }
 
@@ -56,7 +77,7 @@ impl Source {
         progress: &dyn Fn(&str),
         cancel: &Cancel,
     ) -> Result<Local, Error> {
-        let Self { place, revision } = self;
+        let Self { place, revision, .. } = self;
         match place {
             Place::Folder(folder) => Ok(Local { folder, revision, mirror: None }),
             Place::Url(url) => {
@@ -71,7 +92,7 @@ impl Source {
 
 impl<P: Into<PathBuf>> From<P> for Source {
     fn from(folder: P) -> Self {
-        Self { place: Place::Folder(folder.into()), revision: None }
+        Self { place: Place::Folder(folder.into()), revision: None, scope: Scope::default() }
     }
 }
 

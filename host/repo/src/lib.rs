@@ -33,6 +33,7 @@ mod room;
 mod root;
 mod rules;
 mod scan;
+mod scope;
 mod secrets;
 mod select;
 mod terms;
@@ -44,7 +45,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
 use codegrep_core::call::{Call, CallResult, Outcome};
-use codegrep_core::{CallError, CallErrorKind, Cancel, Error, Limits};
+use codegrep_core::{CallError, CallErrorKind, Cancel, Error, ErrorKind, Limits};
 
 use crate::cache::Recall;
 use crate::cache::fill::Fill;
@@ -55,6 +56,7 @@ pub use crate::mirror::Mirror;
 use crate::origins::OriginSearch;
 use crate::root::Root;
 use crate::scan::Scan;
+use crate::scope::Scope;
 pub use crate::secrets::mask_message;
 use crate::select::Files;
 use crate::terms::TermSearch;
@@ -97,6 +99,23 @@ impl Repo {
 
     pub fn use_cache(&mut self, cache: Cache) {
         self.files.recall = Some(Recall::new(cache, &self.root));
+    }
+
+    /// Keeps all calls to the files that are under one of `paths`, if there are any, and that pass
+    /// `globs`. It blocks, and comes after all other settings.
+    pub fn narrow(
+        &mut self,
+        paths: &[String],
+        globs: &[String],
+        cancel: &Cancel,
+    ) -> Result<(), Error> {
+        if !paths.is_empty() || !globs.is_empty() {
+            let scope = Scope::new(&self.root, &self.files, paths, globs, cancel);
+            let refusal =
+                |cause| Error::new(ErrorKind::Input, format!("cannot search there: {cause}"));
+            self.files.scope = Some(scope.map_err(refusal)?);
+        }
+        Ok(())
     }
 
     /// Lists the files and opens the cache, for a turn that is about to come. It blocks.

@@ -12,6 +12,7 @@ use crate::cache::{Memory, Recall};
 use crate::filter::Filter;
 use crate::root::{Place, Root, io_error};
 use crate::rules::{Rules, Verdict};
+use crate::scope::Scope;
 use crate::walk::{self, Listing};
 use crate::{denied, lock, names, parallel, unless_cancelled};
 
@@ -21,6 +22,7 @@ const KEPT_SELECTIONS: usize = 3;
 #[derive(Default)]
 pub(crate) struct Files {
     pub(crate) recall: Option<Recall>,
+    pub(crate) scope: Option<Scope>,
     listing: OnceLock<Arc<Listing>>,
     walking: Mutex<()>,
     /// The rules from the folders above the root, and their warnings.
@@ -49,7 +51,8 @@ impl Files {
         selection: &Selection,
         cancel: &Cancel,
     ) -> Result<Arc<Selected>, CallError> {
-        let is_of_all = selection.paths.is_empty() && selection.after.is_none();
+        let is_of_all =
+            selection.paths.is_empty() && selection.after.is_none() && self.scope.is_none();
         if is_of_all {
             let listing = self.listing(root, cancel)?;
             let kept = lock(&listing.selections);
@@ -104,6 +107,9 @@ impl Files {
             files.sort();
             files.dedup();
         }
+        if let Some(mut scope) = self.scope.clone() {
+            files.retain(|path| scope.holds(path));
+        }
         let is_late = |path: &str| after.as_deref().is_none_or(|after| path > after);
         let judge = |filter: &mut Filter, batch: &&[Arc<str>]| -> Vec<bool> {
             let passes =
@@ -119,6 +125,9 @@ impl Files {
     /// The place that a call names, unless it is both ignored and untracked.
     pub(crate) fn reach(&self, root: &Root, asked: &str) -> Result<Place, CallError> {
         let place = root.resolve(asked)?;
+        if !place.is_folder && self.scope.clone().is_some_and(|mut it| !it.holds(&place.path)) {
+            return Err(denied(asked, "is outside the paths that are searched"));
+        }
         // A single file need not wait for a walk.
         let is_listed =
             |it: &Arc<Listing>| it.files.binary_search_by(|a| (**a).cmp(&place.path)).is_ok();

@@ -70,9 +70,11 @@ pub(crate) fn open_early(engine: &Engine, mut request: Request) -> Request {
     };
     let (access, opened) = (access(engine, &request, None), Arc::new(OnceLock::new()));
     request.opened = Some(Arc::clone(&opened));
+    let scope = request.source.scope.clone();
     spawn_blocking(move || {
         let cancel = Cancel::default();
-        let repo = opened.get_or_init(|| access.open(&folder, None, &cancel).ok().map(Arc::new));
+        let open = || access.open_within(&folder, None, &scope, &cancel).ok().map(Arc::new);
+        let repo = opened.get_or_init(open);
         repo.iter().for_each(|repo| repo.look_ahead(&cancel));
     });
     request
@@ -151,9 +153,10 @@ impl Search<'_> {
     async fn open(&self) -> Result<Arc<Repo>, Error> {
         let Local { folder, revision, .. } = &self.local;
         let (access, folder, revision) = (self.access.clone(), folder.clone(), revision.clone());
-        let early = self.request.opened.clone();
+        let (early, scope) = (self.request.opened.clone(), self.request.source.scope.clone());
         let opening = blocking(move |cancel| {
-            let open = || access.open(&folder, revision.as_deref(), cancel).map(Arc::new);
+            let open =
+                || access.open_within(&folder, revision.as_deref(), &scope, cancel).map(Arc::new);
             early.and_then(|early| early.get_or_init(|| None).clone()).map_or_else(open, Ok)
         });
         let opened = timeout(self.time_left(), opening).await;

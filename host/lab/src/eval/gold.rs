@@ -14,6 +14,8 @@ use crate::{Result, repository_error};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Gold {
     pub files: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secondary_files: Vec<String>,
     pub hunks: BTreeMap<String, Vec<Hunk>>,
     #[serde(flatten)]
     pub items: Items,
@@ -22,7 +24,12 @@ pub struct Gold {
 impl Gold {
     /// As much as the task says by itself.
     pub(crate) fn stated_by(task: &Task) -> Self {
-        Self { files: task.gold_files.clone(), hunks: task.gold_hunks.clone(), ..Self::default() }
+        Self {
+            files: task.gold_files.clone(),
+            secondary_files: task.secondary_files.clone(),
+            hunks: task.gold_hunks.clone(),
+            items: Items::default(),
+        }
     }
 
     /// Finds the gold items in the base commit, and returns the items that the answer names. One call

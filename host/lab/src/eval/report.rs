@@ -1,6 +1,6 @@
 //! Means over tasks, with bootstrap confidence intervals.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use codegrep::{Answer, Status};
 use serde::Serialize;
@@ -22,6 +22,7 @@ const METRICS: &[(&str, Metric)] = &[
     ("hit_at_3", |row| Some(hit(row, 3))),
     ("hit_at_5", |row| Some(hit(row, 5))),
     ("hit_at_10", |row| Some(hit(row, 10))),
+    ("ndcg_at_10", |row| Some(ndcg(row))),
     ("module_f1", |row| Some(row.scores.module_f1)),
     ("function_f1", |row| Some(row.scores.function_f1)),
     ("reward", |row| Some(row.scores.reward)),
@@ -37,6 +38,18 @@ const METRICS: &[(&str, Metric)] = &[
 
 fn hit(row: &Row, within: usize) -> f64 {
     row.scores.rank.is_some_and(|rank| rank <= within).into()
+}
+
+/// Of the first ten files and alternatives, where gold and secondary files count alike.
+fn ndcg(row: &Row) -> f64 {
+    let right: BTreeSet<_> = row.gold.files.iter().chain(&row.gold.secondary_files).collect();
+    let gains = || (2..12).map(|place| 1.0 / f64::from(place).log2());
+    let ranking = row.answer.iter().flat_map(|answer| {
+        let files = answer.files.iter().map(|file| &file.path);
+        files.chain(answer.alternatives.iter().map(|file| &file.path))
+    });
+    let found = gains().zip(ranking).filter(|(_, path)| right.contains(path));
+    found.fold(0.0, |sum, (gain, _)| sum + gain) / gains().take(right.len().max(1)).sum::<f64>()
 }
 
 fn is_found(row: &Row) -> bool {

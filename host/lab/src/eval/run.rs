@@ -119,6 +119,7 @@ impl Evaluation<'_> {
         let repo = self.engine.open(base.clone())?;
         row.warnings = check_fit(&repo, job.task)?;
 
+        let base = job.task.root.iter().fold(base, Source::path);
         let attempt = (self.search)(&job.task.problem_statement, base);
         *records = attempt.records;
         let named = row.gold.locate(&repo, job.task, attempt.answer.as_ref().ok())?;

@@ -11,6 +11,7 @@ mod subset;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use serde_json::json;
 
 pub use file::load;
 pub use from_git::{FromGit, Skipped};
@@ -36,6 +37,12 @@ pub struct Task {
     pub base_commit: String,
     pub problem_statement: String,
     pub gold_files: Vec<String>,
+    /// Further files that answer a question. Only NDCG counts them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secondary_files: Vec<String>,
+    /// The folder that is searched, if not the whole repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<String>,
     pub added_files: Vec<String>,
     pub gold_hunks: BTreeMap<String, Vec<Hunk>>,
     pub language: String,
@@ -82,8 +89,10 @@ impl Task {
     /// Changes whenever anything does that a search or its score depends on.
     pub(crate) fn digest(&self) -> String {
         let Self { repo, base_commit, problem_statement, gold_files, gold_hunks, .. } = self;
-        let content =
-            serde_json::json!([repo, base_commit, problem_statement, gold_files, gold_hunks]);
+        let mut content = json!([repo, base_commit, problem_statement, gold_files, gold_hunks]);
+        if self.root.is_some() || !self.secondary_files.is_empty() {
+            content = json!([content, self.root, self.secondary_files]);
+        }
         codegrep::support::digest(content.to_string().as_bytes())
     }
 }

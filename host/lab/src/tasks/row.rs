@@ -16,6 +16,8 @@ pub(super) const COLUMNS: &[&str] = &[
     "base_commit",
     "problem_statement",
     "gold_files",
+    "secondary_files",
+    "root",
     "added_files",
     "gold_hunks",
     "patch",
@@ -71,7 +73,16 @@ fn gold(row: &mut Row) -> Result<Task, String> {
         task.gold_files.iter().try_for_each(|path| inside_path(path).map(drop))?;
         return Ok(task);
     };
-    let gold_files = inside_paths(files)?;
+    let root = row.optional::<String>("root")?.filter(|root| !matches!(root.trim(), "" | "."));
+    let root = root.map(|root| inside_path(&root)).transpose()?;
+    let folder = root.as_ref().map(|root| format!("{root}/")).unwrap_or_default();
+    // A question's files may be given from its root.
+    let rooted = |paths| -> Result<Vec<String>, String> {
+        let rooted = |it: &String| [&folder, it.strip_prefix(&folder).unwrap_or(it)].concat();
+        inside_paths(inside_paths(paths)?.iter().map(rooted).collect())
+    };
+    let gold_files = rooted(files)?;
+    let secondary_files = rooted(row.optional("secondary_files")?.unwrap_or_default())?;
     let gold_hunks = by_inside_path::<Vec<Hunk>>(row.optional("gold_hunks")?.unwrap_or_default())?;
     for (path, hunks) in &gold_hunks {
         if let Some([start, end]) = hunks.iter().find(|[start, end]| start > end) {
@@ -82,6 +93,8 @@ fn gold(row: &mut Row) -> Result<Task, String> {
         format_version: FORMAT_VERSION,
         language: language::main_language(&gold_files).to_owned(),
         gold_files,
+        secondary_files,
+        root,
         added_files: inside_paths(row.optional("added_files")?.unwrap_or_default())?,
         gold_hunks,
         ..Task::default()
