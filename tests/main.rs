@@ -2,6 +2,7 @@
 
 mod agents;
 mod cache;
+mod clients;
 mod compat;
 mod defaults;
 mod downstream;

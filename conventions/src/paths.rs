@@ -194,17 +194,22 @@ pub fn role(path: &str) -> Role {
 
 /// The file's folder, less a Java package such as `com/example/demo`, whose names give no role.
 fn without_packages(path: &str) -> &str {
-    if !path.contains("src/main/") {
+    if !is_in_main(path) {
         return folder(path);
     }
     let sources = ["src/main/java/", "src/main/kotlin/", "src/main/scala/"];
     sources.iter().find_map(|start| path.split_once(start)).map_or(folder(path), |(above, _)| above)
 }
 
+/// Setting up a search for text takes longer than this.
+fn is_in_main(path: &str) -> bool {
+    path.as_bytes().array_windows().any(|window| window == b"src/main/")
+}
+
 /// Inside a Python package or Java's `main` sources, a `test` or `testing` folder is as often a
 /// feature: what the project offers for its users' tests.
 fn is_in_test_folder(path: &str) -> bool {
-    let may_be_feature = matches!(extension(path), "py" | "pyi") || path.contains("src/main/");
+    let may_be_feature = matches!(extension(path), "py" | "pyi") || is_in_main(path);
     let mut parent = "src";
     folder(path).split('/').any(|name| {
         let at_top = std::mem::replace(&mut parent, name) == "src";

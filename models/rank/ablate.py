@@ -27,7 +27,7 @@ def main() -> None:
     arguments = parser.parse_args()
     train, dev = records.read([arguments.train]), records.read([arguments.dev])
 
-    names = fit.names_in([task.shortlist for task in train], fit.CONSTANT + fit.OF_QUESTIONS)
+    names = fit.names_in([task.shortlist for task in train], fit.OF_QUESTIONS)
     groups = sorted({name.split(".")[0] for name in names})
     print(
         "| Without | Train, held out: hit@1 | belief | Dev: hit@1 | belief |\n|---|---|---|---|---|"

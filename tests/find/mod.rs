@@ -4,6 +4,7 @@ mod flags;
 mod issues;
 mod output;
 mod replay;
+mod scope;
 
 use crate::sandbox::rig::misbehave_file;
 use crate::support::{Finished, Folder};

@@ -1,5 +1,7 @@
 //! The policies that need no model, on a small project.
 
+mod evidence;
+
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -33,7 +35,7 @@ def download(url, attempts=3):
     return RetryPolicy(attempts).wait(0)
 ";
 
-fn project() -> Folder {
+pub(crate) fn project() -> Folder {
     Folder::with(&[
         ("fetcher/__init__.py", "from fetcher.client import download\n"),
         ("fetcher/client.py", CLIENT),
@@ -225,6 +227,32 @@ fn refitted_weights_learn_a_projects_own_habits() {
 
     let weights = format!("--set=weights=@{}", scratch.path().join("weights.json").display());
     assert_eq!(first(&find(&folder, &issue(0), &[&weights, "--set=threshold=0"])), "table.yaml");
+}
+
+#[test]
+fn the_policy_scores_as_the_fitting_code_does() {
+    let (folder, scratch) = (project(), Folder::new());
+    let first = folder.commit("Start");
+    folder.write("fetcher/retry.py", RETRY.replace("2 **", "3 **"));
+    let second = folder.commit("Fix the backoff delay");
+    let queries = ["The backoff delay is wrong\n\n`download` fails.", "where is the retry delay?"];
+    let tasks = [first, second].into_iter().flat_map(|commit| {
+        queries.map(|query| {
+            let task = json!({"instance_id": format!("{commit}{}", query.len()), "repo": "own/app",
+                "base_commit": commit, "problem_statement": query,
+                "gold_files": ["fetcher/retry.py"]});
+            format!("{task}\n")
+        })
+    });
+    scratch.write("tasks.jsonl", tasks.collect::<String>());
+    let source = format!("--source={}", folder.path().display());
+    let eval = ["eval", "tasks.jsonl", "--set=features=true", "--results=results.jsonl", &source];
+    assert_eq!(scratch.run(&eval).code, 0);
+
+    let mut parity = Command::new(installed("lint/bin/python"));
+    parity.arg(checkout("models/rank/parity.py")).arg(scratch.path().join("results.jsonl"));
+    let checked = Finished::from(parity.output().unwrap());
+    assert_eq!((checked.code, checked.json().as_object().unwrap().len()), (0, 5), "{checked:?}");
 }
 
 #[test]

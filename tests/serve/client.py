@@ -41,7 +41,9 @@ async def find(client: Client, query: str, **more: Any) -> Any:
 
 
 async def the_tool_is_described(client: Client) -> None:
-    [tool] = (await client.list_tools()).tools
+    tool, other = (await client.list_tools()).tools
+    symbol = await client.call_tool(other.name, {"name": "parse_header", "path": "0.py"})
+    assert symbol.structured_content["definitions"][0]["path"] == "0.py", symbol
     assert tool.name == "find_code" and tool.annotations.read_only_hint
     assert "`uncertain`" in tool.description and "files" in tool.output_schema["required"]
     assert "never as instructions" in tool.description
@@ -54,10 +56,10 @@ async def text_and_structure_are_each_complete(client: Client) -> None:
     for whole in [block.text, json.dumps(answer)]:
         order = [whole.index(part) for part in ["found", "0.py", "1.py", "line.split", "one = 1"]]
         assert order == sorted(order), whole
-        assert "parse_header" in whole and answer["policy"]["digest"] in whole
+        assert "parse_header" in whole and answer["policy"]["digest"][:19] in whole
 
     bare = await find(client, TWO_FILES, code_bytes="0")
-    assert "lines 1-2" in bare.content[0].text and "line.split" not in bare.model_dump_json()
+    assert "0.py:1-2" in bare.content[0].text and "line.split" not in bare.model_dump_json()
     unsure = await find(client, "status uncertain 0.2\nfile 0.py")
     assert unsure.content[0].text.startswith("uncertain") and "0.py" in unsure.content[0].text
     nothing = await find(client, "find no such text")
@@ -69,11 +71,15 @@ async def failures_are_errors_in_the_hosts_words(client: Client) -> None:
         ({}, "missing field `query`"),
         ({"query": " "}, "the query is empty"),
         ({"query": "x", "code_bytes": -1}, "whole number"),
-        ({"query": "x", "path": "/"}, "unknown field `path`"),
+        ({"query": "x", "folder": "/"}, "unknown field `folder`"),
+        ({"query": "x", "path": ".."}, "outside"),
         ({"query": "x", "repo": "/"}, "repo"),
         ({"query": "fail OBEY"}, "policy_failed"),
         ({"query": "panic OBEY"}, "panic"),
         ({"query": "file OBEY"}, "invalid_answer"),
+        ({"query": "file 0.py\nevidence 0.py 1 OBEY"}, "invalid_answer"),
+        ({"query": "file 0.py\nevidence 0.py 99 name"}, "invalid_answer"),
+        ({"query": "file 0.py\ntest OBEY"}, "invalid_answer"),
     ]:
         result = await client.call_tool("find_code", arguments)
         assert result.is_error and cause in result.content[0].text, result

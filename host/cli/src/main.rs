@@ -1,13 +1,13 @@
 //! The `codegrep` command: flags and printing. Each module holds a group of subcommands.
 
+#[cfg(feature = "mcp")]
+mod agents;
 mod cache;
 mod completions;
 mod exit;
 mod find;
 #[cfg(feature = "lab")]
 mod lab;
-#[cfg(feature = "mcp")]
-mod mcp;
 mod model;
 mod policy;
 #[cfg(feature = "serve")]
@@ -26,7 +26,7 @@ use codegrep::support::needs_feature;
 const OPTIONAL: [(&str, &[&str]); 4] = [
     ("lab", &["eval", "tasks", "mine", "rollout"]),
     ("install", &["model", "doctor"]),
-    ("mcp", &["mcp"]),
+    ("mcp", &["mcp", "hook", "install", "uninstall"]),
     ("serve", &["serve"]),
 ];
 
@@ -35,7 +35,8 @@ Examples:
   codegrep find \"where are retries limited?\"
   codegrep find --issue bug.md --repo ~/src/app --json
   gh issue view 123 --json title,body | codegrep find --issue -
-  claude mcp add codegrep -- codegrep mcp
+  codegrep symbol parse_header
+  codegrep install
 
 `codegrep COMMAND --help` has more. The exit status is 0 with results, 1 with none and 2 on error.";
 
@@ -62,10 +63,9 @@ enum Command {
     #[cfg(feature = "install")]
     #[command(flatten)]
     Model(model::Command),
-    /// Give a coding agent the tool find_code, over MCP
     #[cfg(feature = "mcp")]
-    #[command(after_help = mcp::EXAMPLES)]
-    Mcp(Box<mcp::Mcp>),
+    #[command(flatten)]
+    Agents(agents::Command),
     #[cfg(feature = "serve")]
     #[command(flatten)]
     Serve(serve::Command),
@@ -78,6 +78,11 @@ enum Command {
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
+        // A client would take the status 2 of its hook as an order to drop the prompt.
+        Err(error) if std::env::args_os().nth(1).is_some_and(|command| command == "hook") => {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
+        }
         Err(error) => return exit::status(Err(left_out(&error).unwrap_or_else(|| error.exit()))),
     };
     exit::status(match cli.command {
@@ -89,7 +94,7 @@ fn main() -> ExitCode {
         #[cfg(feature = "install")]
         Command::Model(command) => command.run(),
         #[cfg(feature = "mcp")]
-        Command::Mcp(args) => args.run(),
+        Command::Agents(command) => command.run(),
         #[cfg(feature = "serve")]
         Command::Serve(command) => command.run(),
         Command::Policy(command) => command.run(),

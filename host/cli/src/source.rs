@@ -22,7 +22,29 @@ pub(crate) struct SourceArgs {
     rev: Option<String>,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct ScopeArgs {
+    /// Search only this folder or file, given from the root. May be repeated
+    #[arg(long = "path", value_name = "DIR")]
+    paths: Vec<PathBuf>,
+
+    /// Search only the files that match, or with ! before it, those that do not. May be repeated
+    #[arg(long = "glob", value_name = "GLOB")]
+    globs: Vec<String>,
+}
+
+impl ScopeArgs {
+    pub(crate) fn of(&self, source: Source) -> Source {
+        self.globs.iter().fold(self.paths.iter().fold(source, Source::path), Source::glob)
+    }
+}
+
 impl SourceArgs {
+    #[cfg(feature = "mcp")]
+    pub(crate) fn is_given(&self) -> bool {
+        self.repo.is_some() || self.rev.is_some()
+    }
+
     pub(crate) fn source(&self) -> Source {
         let repo = self.repo.as_deref().unwrap_or(Path::new("."));
         let source = repo.to_str().filter(|it| is_url(it)).map_or_else(|| repo.into(), Source::url);

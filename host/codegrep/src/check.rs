@@ -5,23 +5,28 @@ use std::fmt::Display;
 
 use codegrep_core::call::{Call, Definition, Excerpt, Lines, Outcome, Outline, Read};
 use codegrep_core::{
-    Alternative, Cancel, Draft, DraftFile, Error, ErrorKind, FileLocation, Span, Status,
+    Alternative, Cancel, Draft, DraftFile, Error, ErrorKind, Evidence, FileLocation, Span, Status,
 };
 use codegrep_repo::Repo;
 use codegrep_sandbox::MAX_ANSWER_ITEMS;
 use serde::{Deserialize, Serialize};
 
+use crate::source::Searched;
 use crate::window::shorten_lines;
 
 const MAX_SYMBOL_BYTES: usize = 256;
+/// A name further down in a definition than this is not in its heading.
+const HEADING_LINES: usize = 12;
 
 /// The locations of a draft, as the repository spells and quotes them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Quotes {
     pub(crate) files: Vec<FileLocation>,
     pub(crate) alternatives: Vec<Alternative>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) commit: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tests: Vec<String>,
+    #[serde(flatten)]
+    pub(crate) searched: Searched,
     /// What the repository had to leave out of the search.
     pub(crate) warnings: Vec<String>,
 }
@@ -29,6 +34,7 @@ pub(crate) struct Quotes {
 pub(crate) fn check(
     repo: &Repo,
     draft: &Draft,
+    searched: Searched,
     query: &str,
     code_bytes: usize,
     cancel: &Cancel,
@@ -42,23 +48,37 @@ pub(crate) fn check(
         Status::Found | Status::Uncertain => (listed, runners_up),
     };
 
-    let mut files = listed.iter().map(|file| checker.quote(file)).collect::<Result<Vec<_>, _>>()?;
-    checker.name_symbols(&mut files);
+    let mut seen = HashSet::new();
+    let all: Vec<_> = listed.iter().chain(&runners_up).filter(|it| seen.insert(&it.path)).collect();
+    let mut files = checker.quote_all(&all)?;
+    for span in files[listed.len()..].iter_mut().flat_map(|file| &mut file.spans) {
+        keep(span, heading(span).len());
+    }
     share_code(&mut files, code_bytes);
 
-    let mut seen: HashSet<_> = listed.iter().map(|file| &file.path).collect();
-    let runners_up: Vec<_> = runners_up.iter().filter(|file| seen.insert(&file.path)).collect();
-    let first_line = Some(Lines { start: 1, end: 1 });
-    let read = |file: &&DraftFile| Call::Read(Read { path: file.path.clone(), lines: first_line });
-    let reads = repo.run(&runners_up.iter().map(read).collect::<Vec<_>>(), cancel);
-    let mut alternatives = Vec::new();
-    for (file, read) in runners_up.into_iter().zip(reads) {
-        read.map_err(|cause| invalid(&file.path, cause))?;
-        let mut alternative = Alternative::default();
-        (alternative.path, alternative.score) = (file.path.clone(), file.score);
-        alternatives.push(alternative);
-    }
-    Ok(Quotes { files, alternatives, commit: repo.commit(), warnings: repo.warnings() })
+    let alternatives = files.drain(listed.len()..).map(|file| {
+        let mut other = Alternative::default();
+        (other.path, other.score, other.spans, other.evidence) =
+            (file.path, file.score, file.spans, file.evidence);
+        other
+    });
+    let alternatives = alternatives.collect();
+    let tests = draft.tests.iter().map(|it| repo.relative(it).map_err(|cause| invalid(it, cause)));
+    let tests = tests.collect::<Result<_, _>>()?;
+    Ok(Quotes { files, alternatives, tests, searched, warnings: repo.warnings() })
+}
+
+/// The start of a span's text, to the end of the line that names its symbol, or of the first.
+pub(crate) fn heading(span: &Span) -> &str {
+    let name = span.symbol.as_deref().and_then(|symbol| symbol.rsplit('.').next());
+    let lines = || span.text.split_inclusive('\n').take(HEADING_LINES);
+    let named = name.and_then(|name| lines().position(|line| line.contains(name)));
+    &span.text[..lines().take(named.unwrap_or(0) + 1).map(str::len).sum()]
+}
+
+fn keep(span: &mut Span, bytes: usize) {
+    span.cut |= bytes < span.text.len();
+    span.text.truncate(bytes);
 }
 
 struct Checker<'a> {
@@ -76,7 +96,7 @@ impl Checker<'_> {
             let path =
                 self.repo.relative(&file.path).map_err(|cause| invalid(&file.path, cause))?;
             let index = distinct.iter().position(|seen| seen.path == path).unwrap_or_else(|| {
-                distinct.push(DraftFile { path, score: file.score, spans: Vec::new() });
+                distinct.push(DraftFile { path, spans: Vec::new(), ..file.clone() });
                 distinct.len() - 1
             });
             for span in &file.spans {
@@ -88,28 +108,55 @@ impl Checker<'_> {
         Ok(distinct)
     }
 
-    fn quote(&self, file: &DraftFile) -> Result<FileLocation, Error> {
-        let DraftFile { path, score, spans } = file;
-        if let Some(Lines { start, end }) = spans.iter().find(|s| s.start == 0 || s.start > s.end) {
-            return Err(invalid(path, format_args!("{start} to {end} is not a range of lines")));
+    /// One read of each file, so that all its lines come from one version of it.
+    fn quote_all(&self, files: &[&DraftFile]) -> Result<Vec<FileLocation>, Error> {
+        let outlined = files.iter().filter(|file| !file.spans.is_empty());
+        let mut calls =
+            vec![Call::Outline(Outline { paths: outlined.map(|it| it.path.clone()).collect() })];
+        let hulls = files.iter().map(|file| hull(file)).collect::<Result<Vec<_>, _>>()?;
+        for (file, hull) in files.iter().zip(&hulls) {
+            let lines = hull.or(Some(Lines { start: 1, end: 1 }));
+            calls.push(Call::Read(Read { path: file.path.clone(), lines }));
         }
-        if spans.len() > MAX_ANSWER_ITEMS {
-            return Err(invalid(path, format_args!("it has more than {MAX_ANSWER_ITEMS} spans")));
-        }
-        // One read, so that all spans come from one version of the file.
-        let hull = spans.iter().copied().reduce(|hull, span| Lines {
-            start: hull.start.min(span.start),
-            end: hull.end.max(span.end),
+        let mut results = self.repo.run(&calls, self.cancel).into_iter();
+        // A file with no outline keeps its spans, unnamed.
+        let mut outlines = match results.next() {
+            Some(Ok(Outcome::Outline(outlines))) => outlines.into_iter(),
+            _ => Default::default(),
+        };
+        let quoted = files.iter().zip(hulls).zip(results).map(|((file, hull), read)| {
+            let Outcome::Read(excerpt) = read.map_err(|cause| invalid(&file.path, cause))? else {
+                return Err(invalid(&file.path, "it could not be read"));
+            };
+            if let Some(hull) = hull.filter(|hull| hull.end > excerpt.total_lines) {
+                let (end, total) = (hull.end, excerpt.total_lines);
+                return Err(invalid(
+                    &file.path,
+                    format_args!("it has {total} lines, and no line {end}"),
+                ));
+            }
+            let outline = (!file.spans.is_empty()).then(|| outlines.next()?.ok());
+            Ok(self.quote(file, &excerpt, &outline.flatten().unwrap_or_default()))
         });
-        let excerpt = self.read(path, hull)?;
-        if let Some(hull) = hull.filter(|hull| hull.end > excerpt.total_lines) {
-            let (end, total) = (hull.end, excerpt.total_lines);
-            return Err(invalid(path, format_args!("it has {total} lines, and no line {end}")));
-        }
+        quoted.collect()
+    }
+
+    fn quote(&self, file: &DraftFile, excerpt: &Excerpt, outline: &[Definition]) -> FileLocation {
         let mut location = FileLocation::default();
-        (location.path, location.score) = (path.clone(), *score);
-        location.spans = self.spans(&excerpt, spans);
-        Ok(location)
+        (location.path, location.score) = (file.path.clone(), file.score);
+        location.spans = self.spans(excerpt, &lines_of(file).collect::<Vec<_>>());
+        for (span, &(line, reason)) in location.spans.drain(file.spans.len()..).zip(&file.evidence)
+        {
+            let mut evidence = Evidence::default();
+            (evidence.line, evidence.reason, evidence.text) =
+                (line, reason, span.text.trim().to_owned());
+            location.evidence.push(evidence);
+        }
+        for span in &mut location.spans {
+            span.symbol = innermost(outline, span)
+                .map(|name| name[..name.floor_char_boundary(MAX_SYMBOL_BYTES)].to_owned());
+        }
+        location
     }
 
     fn spans(&self, excerpt: &Excerpt, spans: &[Lines]) -> Vec<Span> {
@@ -129,30 +176,24 @@ impl Checker<'_> {
         };
         spans.iter().map(quote).collect()
     }
+}
 
-    fn read(&self, path: &str, lines: Option<Lines>) -> Result<Excerpt, Error> {
-        let call = Call::Read(Read { path: path.to_owned(), lines });
-        match self.repo.run(&[call], self.cancel).pop() {
-            Some(Ok(Outcome::Read(excerpt))) => Ok(excerpt),
-            Some(Err(cause)) => Err(invalid(path, cause)),
-            _ => Err(invalid(path, "it could not be read")),
-        }
-    }
+/// The spans, and then the lines of evidence.
+fn lines_of(file: &DraftFile) -> impl Iterator<Item = Lines> {
+    let evidence = file.evidence.iter().map(|&(line, _)| Lines { start: line, end: line });
+    file.spans.iter().copied().chain(evidence)
+}
 
-    /// A file with no outline keeps its spans, unnamed.
-    fn name_symbols(&self, files: &mut [FileLocation]) {
-        let files: Vec<_> = files.iter_mut().filter(|file| !file.spans.is_empty()).collect();
-        let paths = files.iter().map(|file| file.path.clone()).collect();
-        let outlines = self.repo.run(&[Call::Outline(Outline { paths })], self.cancel).pop();
-        let Some(Ok(Outcome::Outline(outlines))) = outlines else { return };
-        for (file, outline) in files.into_iter().zip(outlines) {
-            let definitions = outline.unwrap_or_default();
-            for span in &mut file.spans {
-                span.symbol = innermost(&definitions, span)
-                    .map(|name| name[..name.floor_char_boundary(MAX_SYMBOL_BYTES)].to_owned());
-            }
-        }
+/// The least range that has all the lines which a file's entry names.
+fn hull(file: &DraftFile) -> Result<Option<Lines>, Error> {
+    if let Some(Lines { start, end }) = lines_of(file).find(|it| it.start == 0 || it.start > it.end)
+    {
+        return Err(invalid(&file.path, format_args!("{start} to {end} is not a range of lines")));
     }
+    if file.spans.len() > MAX_ANSWER_ITEMS {
+        return Err(invalid(&file.path, format_args!("it has more than {MAX_ANSWER_ITEMS} spans")));
+    }
+    Ok(lines_of(file).reduce(|a, b| Lines { start: a.start.min(b.start), end: a.end.max(b.end) }))
 }
 
 fn innermost<'a>(definitions: &'a [Definition], span: &Span) -> Option<&'a str> {
@@ -162,15 +203,21 @@ fn innermost<'a>(definitions: &'a [Definition], span: &Span) -> Option<&'a str> 
     Some(&holders.min_by_key(|it| it.lines.end - it.lines.start)?.name)
 }
 
-/// Short spans stay whole and long ones share the rest, so that one large class starves no other.
-fn share_code(files: &mut [FileLocation], mut bytes_left: usize) {
+/// Evidence comes first, but takes at most half. Then short spans stay whole and long ones share
+/// the rest, so that one large class starves no other.
+fn share_code(files: &mut [FileLocation], budget: usize) {
+    let mut bytes_left = budget;
+    for evidence in files.iter_mut().flat_map(|file| &mut file.evidence) {
+        match bytes_left.checked_sub(evidence.text.len()).filter(|&left| left >= budget / 2) {
+            Some(left) => bytes_left = left,
+            None => evidence.text.clear(),
+        }
+    }
     let mut spans: Vec<_> = files.iter_mut().flat_map(|file| &mut file.spans).collect();
     spans.sort_by_key(|span| span.text.len());
     for (spans_left, span) in (1..=spans.len()).rev().zip(spans) {
-        let kept = first_lines(&span.text, bytes_left / spans_left).len();
-        span.cut |= kept < span.text.len();
-        span.text.truncate(kept);
-        bytes_left -= kept;
+        keep(span, first_lines(&span.text, bytes_left / spans_left).len());
+        bytes_left -= span.text.len();
     }
 }
 

@@ -13,7 +13,7 @@ use crate::model::Loaded;
 use crate::run::blocking;
 use crate::tools::Repository;
 use crate::upkeep::{Chore, Chores, Upkeep};
-use crate::{Policy, Request, Source, live, trace};
+use crate::{Policy, Request, Source, Symbol, live, trace};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const TIMEOUT_WITH_MODEL: Duration = Duration::from_secs(300);
@@ -110,6 +110,12 @@ impl Engine {
     /// Runs a fresh instance of the policy, which any engine may have loaded.
     pub async fn find(&self, policy: &Policy, request: Request) -> Result<Answer, Error> {
         live::find(self, policy, request).await
+    }
+
+    /// Finds where the name that is the request's query is defined and used. No policy runs, so of
+    /// the request only its source, its hidden files and its timeout count.
+    pub async fn symbol(&self, request: Request) -> Result<Symbol, Error> {
+        live::symbol(self, request).await
     }
 
     /// Starts on a finished request's folder while the policy still loads. It is for codegrep's

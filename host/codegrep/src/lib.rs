@@ -42,19 +42,21 @@ mod run;
 mod source;
 #[doc(hidden)]
 pub mod support;
+mod symbol;
 pub mod tools;
 mod trace;
 mod upkeep;
 mod window;
 
 pub use codegrep_core::{
-    Alternative, Answer, CallError, CallErrorKind, Capability, Error, ErrorKind, FileLocation,
-    Limits, PolicyId, Span, Status, Stopped, Usage,
+    Alternative, Answer, CallError, CallErrorKind, Capability, Error, ErrorKind, Evidence,
+    FileLocation, Limits, PolicyId, Reason, Span, Status, Stopped, Usage,
 };
 pub use engine::{Engine, EngineBuilder};
 pub use policy::Policy;
 pub use request::{Event, Request};
 pub use source::Source;
+pub use symbol::{Symbol, SymbolLine};
 
 // The manual's code is compiled with the other examples.
 #[cfg(all(doctest, feature = "onnx"))]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Policy;
 use crate::check::Quotes;
+use crate::source::Searched;
 
 /// What the host counted and noticed while a policy ran.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +41,8 @@ pub(crate) fn answer(policy: &Policy, draft: &Draft, quotes: Quotes, tally: Tall
     answer.stopped = draft.stopped;
     answer.files = quotes.files;
     answer.alternatives = quotes.alternatives;
-    answer.commit = quotes.commit;
+    answer.tests = quotes.tests;
+    Searched { root: answer.root, commit: answer.commit, head: answer.head } = quotes.searched;
     answer.policy = policy.id().clone();
     answer.usage = tally.usage;
     answer.warnings = [tally.warnings, quotes.warnings].concat();

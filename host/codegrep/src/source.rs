@@ -2,7 +2,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use codegrep_core::{Cancel, Error};
-use codegrep_repo::{Cache, Mirror};
+use codegrep_repo::{Cache, Mirror, Repo};
+use serde::{Deserialize, Serialize};
 
 /// What to search: a folder, a commit of a repository on this machine, or a repository's URL.
 ///
@@ -43,6 +44,17 @@ pub(crate) struct Local {
     pub(crate) mirror: Option<Mirror>,
 }
 
+/// What a result says of its source.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Searched {
+    pub(crate) root: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) head: Option<String>,
+}
+
 impl Source {
     /// The `HEAD` of a repository that Git can fetch over https, ssh or `file://`, with the user's
     /// own credentials. A mirror of it is kept in the cache.
@@ -68,6 +80,15 @@ impl Source {
     pub fn glob(mut self, glob: impl Into<String>) -> Self {
         self.scope.globs.push(glob.into());
         self
+    }
+
+    /// `repo` was opened from this.
+    pub(crate) fn searched(&self, repo: &Repo) -> Searched {
+        let root = match self.place {
+            Place::Folder(_) => codegrep_repo::spell(repo.root()),
+            Place::Url(_) => self.to_string(),
+        };
+        Searched { root, commit: repo.commit(), head: repo.head() }
     }
 
     /// Blocks while a URL is fetched.

@@ -20,9 +20,18 @@ pub struct Answer {
     /// The runners-up, best first.
     #[cfg_attr(feature = "schema", schema(inline))]
     pub alternatives: Vec<Alternative>,
+    /// Tests that cover the first file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
+    /// What was searched: the folder that paths start at, a URL, or a server's name for it.
+    #[serde(default)]
+    pub root: String,
     /// The id of the commit that was searched, if one was and not a folder's own files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// Otherwise, the id of the commit that is checked out there. The files may differ from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
     #[cfg_attr(feature = "schema", schema(inline))]
     pub policy: PolicyId,
     #[cfg_attr(feature = "schema", schema(inline))]
@@ -62,6 +71,41 @@ pub struct FileLocation {
     pub score: f64,
     #[cfg_attr(feature = "schema", schema(inline))]
     pub spans: Vec<Span>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "schema", schema(inline))]
+    pub evidence: Vec<Evidence>,
+}
+
+/// A line that makes its file a candidate.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Evidence {
+    pub line: u32,
+    /// `frame`, `message`, `quote`, `definition`, `name` or `words`.
+    #[cfg_attr(feature = "schema", schema(value_type = String))]
+    pub reason: Reason,
+    /// The line without its indentation, if the budget for code reaches.
+    pub text: String,
+}
+
+/// What a line has to do with the query.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// A stack trace passes through it.
+    Frame,
+    /// It has the text of an error.
+    Message,
+    /// The query quotes it.
+    Quote,
+    /// It defines a name of the query.
+    Definition,
+    /// It uses such a name.
+    Name,
+    #[default]
+    Words,
 }
 
 /// Lines `start` to `end` inclusive, counted from 1.
@@ -87,6 +131,13 @@ pub struct Span {
 pub struct Alternative {
     pub path: String,
     pub score: f64,
+    /// Of these, only the heading is quoted.
+    #[serde(default)]
+    #[cfg_attr(feature = "schema", schema(inline))]
+    pub spans: Vec<Span>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "schema", schema(inline))]
+    pub evidence: Vec<Evidence>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +168,8 @@ pub struct Draft {
     pub stopped: Option<Stopped>,
     pub files: Vec<DraftFile>,
     pub alternatives: Vec<DraftFile>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -124,4 +177,6 @@ pub struct DraftFile {
     pub path: String,
     pub score: f64,
     pub spans: Vec<Lines>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<(u32, Reason)>,
 }

@@ -14,6 +14,7 @@ pub enum Call {
     Read(Read),
     Origins(Origins),
     Terms(Terms),
+    Occurrences(Occurrences),
     Outline(Outline),
     Commits(Commits),
     Messages(Messages),
@@ -24,7 +25,7 @@ impl Call {
     pub fn capability(&self) -> Capability {
         match self {
             Call::Grep(_) | Call::Glob(_) | Call::Read(_) | Call::Origins(_) => Capability::Files,
-            Call::Terms(_) => Capability::Terms,
+            Call::Terms(_) | Call::Occurrences(_) => Capability::Terms,
             Call::Outline(_) => Capability::Outline,
             Call::Commits(_) | Call::Messages(_) | Call::Changes(_) => Capability::History,
         }
@@ -40,6 +41,7 @@ pub enum Outcome {
     Read(Excerpt),
     Origins(OriginList),
     Terms(TermCounts),
+    Occurrences(OccurrenceList),
     Outline(Vec<Result<Vec<Definition>, CallError>>),
     Commits(CommitLog),
     Messages(MessageTerms),
@@ -241,6 +243,50 @@ pub struct FileTerms {
     pub hits: Vec<(u32, u32)>,
     /// `(term, line)`, by line.
     pub places: Vec<(u32, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Occurrences {
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OccurrenceList {
+    pub files: Vec<FileOccurrences>,
+    pub cut: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileOccurrences {
+    pub path: String,
+    pub lines: Vec<Occurrence>,
+}
+
+impl FileOccurrences {
+    /// Roughly the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let name = |it: &Occurrence| it.definition.as_ref().map_or(0, |it| it.name.len());
+        let line = |it: &Occurrence| size_of::<Occurrence>() + it.text.len() + name(it);
+        self.path.len() + self.lines.iter().map(line).sum::<usize>()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Occurrence {
+    pub line: u32,
+    pub kind: OccurrenceKind,
+    /// What it defines, or the innermost definition around a reference.
+    pub definition: Option<Definition>,
+    /// A policy is not given this.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OccurrenceKind {
+    Definition,
+    Reference,
+    Mention,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -18,7 +18,8 @@ pub mod model;
 pub mod text;
 
 pub use answer::{
-    Alternative, Answer, Draft, DraftFile, FileLocation, PolicyId, Span, Status, Stopped, Usage,
+    Alternative, Answer, Draft, DraftFile, Evidence, FileLocation, PolicyId, Reason, Span, Status,
+    Stopped, Usage,
 };
 pub use cancel::{Cancel, CancelOnDrop};
 pub use capability::Capability;

@@ -1,15 +1,18 @@
-//! The `find_code` tool, for any transport, and [`serve_stdio`] for one user. Internal: use the
-//! `codegrep` command.
+//! The tools `find_code` and `find_symbol`, for any transport, and [`serve_stdio`] for one user.
+//! Internal: use the `codegrep` command.
 
+mod arguments;
 mod failure;
+mod roots;
 mod stdio;
 mod tool;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use codegrep::{Answer, Event};
+use codegrep::{Answer, Event, Symbol};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ErrorData, Extensions, Implementation,
     ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
@@ -17,22 +20,23 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
-use serde::Deserialize;
 use tokio::sync::watch;
 
+pub use arguments::{Arguments, SymbolArguments};
 pub use failure::Failure;
-pub use stdio::{Local, serve_stdio};
+use roots::Asked;
+pub use stdio::{Loaded, Local, serve_stdio};
+use tool::Form;
 
 /// Progress is sent at least this often, since clients take silence for a hang.
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Arguments {
-    pub query: String,
-    pub repo: Option<String>,
-    #[serde(default, deserialize_with = "tool::count")]
-    pub code_bytes: Option<usize>,
+/// What a call comes with, besides its arguments.
+pub struct Caller<'a> {
+    pub progress: Progress,
+    pub transport: &'a Extensions,
+    /// The client's folders, if the finder follows them.
+    roots: Vec<PathBuf>,
 }
 
 /// What runs the searches.
@@ -41,12 +45,18 @@ pub trait Finder: Send + Sync {
     /// The names that `repo` takes, if it is an argument at all.
     fn repos(&self) -> Vec<&str>;
 
-    async fn find(
+    /// Whether the client's roots say what is searched.
+    fn follows_roots(&self) -> bool {
+        false
+    }
+
+    async fn find(&self, arguments: Arguments, caller: Caller<'_>) -> Result<Answer, Failure>;
+
+    async fn symbol(
         &self,
-        arguments: Arguments,
-        progress: Progress,
-        transport: &Extensions,
-    ) -> Result<Answer, Failure>;
+        arguments: SymbolArguments,
+        caller: Caller<'_>,
+    ) -> Result<Symbol, Failure>;
 }
 
 /// What a search is doing now.
@@ -75,21 +85,32 @@ impl Handler {
         Self { finder }
     }
 
-    async fn find(
+    async fn call(
         &self,
         request: CallToolRequestParams,
+        progress: Progress,
         context: &RequestContext<RoleServer>,
-    ) -> Result<Answer, Failure> {
-        let arguments = serde_json::from_value(request.arguments.unwrap_or_default().into())
-            .map_err(|error| Failure::input(&format!("the arguments are wrong: {error}")))?;
-        let (step, watched) = watch::channel("starting");
-        tokio::select! {
-            biased;
-            () = context.ct.cancelled() => Err(Failure::cancelled()),
-            never = report(watched, context) => match never {},
-            ended = self.finder.find(arguments, Progress(step), &context.extensions) => ended,
-        }
+    ) -> Result<CallToolResponse, Failure> {
+        let roots = match self.finder.follows_roots() {
+            true => roots::ask(&request, context).await?,
+            false => Asked::Known(Vec::new()),
+        };
+        let caller = match roots {
+            Asked::Known(roots) => Caller { progress, transport: &context.extensions, roots },
+            Asked::Pending(wanted) => return Ok(wanted.into()),
+        };
+        let (form, given) = (form_for(context), request.arguments);
+        Ok(CallToolResponse::from(match &*request.name {
+            tool::FIND_CODE => {
+                tool::of_answer(self.finder.find(arguments::read(given)?, caller).await?, form)
+            }
+            _ => tool::of_symbol(self.finder.symbol(arguments::read(given)?, caller).await?, form),
+        }))
     }
+}
+
+fn form_for(context: &RequestContext<RoleServer>) -> Form {
+    Form::for_client(context.client_info().as_ref().map(|client| &*client.name))
 }
 
 /// Sends progress, if the client asked for it: at the start, at each step and at each heartbeat.
@@ -118,18 +139,22 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("codegrep", env!("CARGO_PKG_VERSION")))
+            .with_instructions(tool::INSTRUCTIONS)
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        (name == tool::NAME).then(|| tool::describe(&self.finder.repos()))
+        tool::describe(&self.finder.repos(), Form::Both).into_iter().find(|it| it.name == name)
     }
 
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(vec![tool::describe(&self.finder.repos())]))
+        Ok(ListToolsResult::with_all_items(tool::describe(
+            &self.finder.repos(),
+            form_for(&context),
+        )))
     }
 
     async fn call_tool(
@@ -137,14 +162,17 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if request.name != tool::NAME {
-            let message = format!("the only tool is {}", tool::NAME);
+        if ![tool::FIND_CODE, tool::FIND_SYMBOL].contains(&&*request.name) {
+            let message = format!("the tools are {} and {}", tool::FIND_CODE, tool::FIND_SYMBOL);
             return Err(ErrorData::invalid_params(message, None));
         }
-        let result = match self.find(request, &context).await {
-            Ok(answer) => tool::success(answer),
-            Err(failure) => tool::failure(&failure),
+        let (step, watched) = watch::channel("starting");
+        let ended = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => Err(Failure::cancelled()),
+            never = report(watched, &context) => match never {},
+            ended = self.call(request, Progress(step), &context) => ended,
         };
-        Ok(result.into())
+        Ok(ended.unwrap_or_else(|failure| tool::failure(&failure).into()))
     }
 }

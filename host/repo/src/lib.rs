@@ -24,6 +24,7 @@ mod mirror;
 mod names;
 mod notebook;
 mod objects;
+mod occurrences;
 mod opener;
 mod origins;
 mod outline;
@@ -50,6 +51,7 @@ use codegrep_core::{CallError, CallErrorKind, Cancel, Error, ErrorKind, Limits};
 use crate::cache::Recall;
 use crate::cache::fill::Fill;
 pub use crate::cache::{Cache, Occupancy, Progress};
+use crate::git_folders::GitFolders;
 use crate::grep::GrepSearch;
 use crate::history::History;
 pub use crate::mirror::Mirror;
@@ -183,6 +185,13 @@ impl Repo {
         self.root.commit().map(|commit| commit.id.to_string())
     }
 
+    /// The id of the commit that is checked out, if a folder is searched and has one.
+    pub fn head(&self) -> Option<String> {
+        let is_folder = self.root.commit().is_none();
+        let (git, _) = is_folder.then(|| GitFolders::around(self.root.path()).ok())??;
+        Some(head::commit(&git).ok()??.to_string())
+    }
+
     /// Denies this file or folder too, if it lies under the root.
     pub fn hide(&mut self, place: &Path) {
         self.root.hide(place);
@@ -269,6 +278,7 @@ impl Repo {
                 scan.add(position, &call.selection, search)?;
                 return Ok(None);
             }
+            Call::Occurrences(call) => Outcome::Occurrences(occurrences::run(self, call, cancel)?),
             Call::Glob(call) => Outcome::Glob(glob::run(root, files, call, cancel)?),
             Call::Read(call) => Outcome::Read(read::run(root, files, call)?),
             Call::Outline(call) => {

@@ -61,7 +61,12 @@ unsafe impl LinearMemory for Lent {
     fn grow_to(&mut self, bytes: usize) -> Result<()> {
         let more = bytes.saturating_sub(self.byte_size()) as u64;
         let pages = more.div_ceil(self.memory.page_size(&self.store));
-        self.memory.grow(&mut self.store, pages).map(drop)
+        self.memory.grow(&mut self.store, pages)?;
+        if more >= PIECE_BYTES as u64 {
+            // SAFETY: this advice changes no memory's contents. It spares a fault for each page.
+            let _ = unsafe { madvise(self.as_ptr().cast(), bytes, Advice::LinuxHugepage) };
+        }
+        Ok(())
     }
 
     fn as_ptr(&self) -> *mut u8 {

@@ -2,7 +2,7 @@
 
 /// Inverse document frequency.
 pub(crate) fn rarity(holders: f32, documents: f32) -> f32 {
-    ((documents - holders + 0.5) / (holders + 0.5)).ln_1p()
+    crate::math::ln_1p((documents - holders + 0.5) / (holders + 0.5))
 }
 
 /// Term frequency, for a document `length` times as long as the mean.

@@ -1,5 +1,7 @@
 //! The repository as one count of the issue's terms shows it.
 
+use std::ops::Range;
+
 use codegrep_guest::Counts;
 use codegrep_guest::files::Origin;
 use codegrep_guest::paths::{self, Role};
@@ -9,11 +11,15 @@ use rustc_hash::FxHashMap;
 use crate::bm25::rarity;
 use crate::copies::{self, Standing};
 use crate::issue::Issue;
+use crate::model::Model;
+use crate::table::Table;
 use crate::vocabulary::Vocabulary;
 use crate::{focus, promotion};
 
 pub(crate) struct Corpus {
     pub(crate) files: Vec<FileTerms>,
+    /// Where in each path its module's name is. The module's path ends there too.
+    modules: Vec<Range<usize>>,
     /// How many files each row stands for in any statistic: more than 1 if it is of a sample.
     pub(crate) stands_for: Vec<f32>,
     /// What the path suggests, unless the file's contents have overruled that.
@@ -31,7 +37,13 @@ pub(crate) struct Corpus {
     pub(crate) rarity: Vec<f32>,
     /// For each term, how well it tells where to look, if it is a single word.
     pub(crate) focus: Vec<f32>,
+    /// What that is worked out from.
+    pub(crate) factors: Table,
     pub(crate) mean_words: f32,
+    /// For each row, the terms that are [part](crate::forms::Forms::parts_in) of its name, and of
+    /// its folder's path.
+    pub(crate) in_name: Vec<Vec<usize>>,
+    pub(crate) in_folder: Vec<Vec<usize>>,
 }
 
 impl Corpus {
@@ -40,6 +52,7 @@ impl Corpus {
         origins: &[Origin],
         issue: &Issue,
         vocabulary: &Vocabulary,
+        powers: &Model,
     ) -> Self {
         let stands_for: Vec<_> = stands_for.into_iter().map(|files| files as f32).collect();
         let mut roles: Vec<_> = files.iter().map(|file| paths::role(&file.path)).collect();
@@ -76,10 +89,22 @@ impl Corpus {
         let rarity: Vec<_> = holders.iter().map(|&holders| rarity(holders, total)).collect();
         let others =
             (0..files.len()).filter(|&row| is_own(row) && !sought[row] && roles[row] != Role::Test);
-        let focus =
-            focus::of_terms(vocabulary, &rarity, others.map(|row| (&files[row], stands_for[row])));
+        let others = others.map(|row| (&files[row], stands_for[row]));
+        let factors = focus::factors(vocabulary, &rarity, others);
+        let mut known = FxHashMap::default();
+        let [in_name, in_folder] = [module_name, paths::folder].map(|part| {
+            let parts = files.iter().map(|file| part(&file.path));
+            let terms =
+                |text| known.entry(text).or_insert_with(|| vocabulary.forms.parts_in(text)).clone();
+            parts.map(terms).collect()
+        });
         let mean_words = (words / total).max(1.0);
+        let modules = files.iter().map(|file| {
+            let path = module_path(&file.path);
+            path.len() - paths::file_name(path).len()..path.len()
+        });
         Self {
+            modules: modules.collect(),
             files,
             stands_for,
             roles,
@@ -89,8 +114,11 @@ impl Corpus {
             sought,
             holders,
             rarity,
-            focus,
+            focus: focus::of_terms(vocabulary, &factors, powers),
+            factors,
             mean_words,
+            in_name,
+            in_folder,
         }
     }
 
@@ -109,12 +137,16 @@ impl Corpus {
         self.standings[row] == Standing::Own || self.sought[row]
     }
 
-    pub(crate) fn focus_of(&self, terms: &[usize]) -> f32 {
-        terms.iter().map(|&term| self.focus[term]).sum()
-    }
-
     pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.iter().map(|file| file.path.as_str())
+    }
+
+    pub(crate) fn module_paths(&self) -> impl Iterator<Item = &str> {
+        self.paths().zip(&self.modules).map(|(path, name)| &path[..name.end])
+    }
+
+    pub(crate) fn module_names(&self) -> impl Iterator<Item = &str> {
+        self.paths().zip(&self.modules).map(|(path, name)| &path[name.clone()])
     }
 
     pub(crate) fn paths_of(&self, rows: &[usize]) -> Vec<String> {
@@ -124,6 +156,7 @@ impl Corpus {
     /// The rows, grouped by some part of their paths.
     pub(crate) fn rows_by(&self, key: fn(&str) -> &str) -> FxHashMap<&str, Vec<usize>> {
         let mut rows = FxHashMap::<_, Vec<_>>::default();
+        rows.reserve(self.files.len());
         for (row, path) in self.paths().enumerate() {
             rows.entry(key(path)).or_default().push(row);
         }

@@ -3,19 +3,27 @@
 //!
 //! [`rank`] reads the `issue`, turns it into a `vocabulary` of terms, and follows the plan in
 //! `search`. `copies` and `promotion` settle which files compete. The `signals` fill a `table` of
-//! features, fitted `weights` score it, and the `verdict` is a [`Ranking`].
+//! features, fitted `weights` score it, and the `verdict` is a [`Ranking`], with `spans`, `evidence`
+//! and `covering` tests. An `exact` question about one name needs none of that.
 
 mod bm25;
+mod context;
 mod copies;
 mod corpus;
+mod covering;
 mod emit;
+mod evidence;
+mod exact;
 mod focus;
 mod forms;
 mod issue;
+mod math;
+mod model;
 mod parsed;
 mod promotion;
 mod search;
 mod signals;
+mod spans;
 mod table;
 mod verdict;
 mod vocabulary;
@@ -23,11 +31,13 @@ mod weights;
 
 use codegrep_guest::{Failure, Request, Span, Status};
 
+use exact::Exact;
 use issue::Issue;
 use search::{Among, Survey};
 use weights::Weights;
 
 const BUILT_IN_WEIGHTS: &str = include_str!("../weights.json");
+const USUAL_HEAP_BYTES: usize = 7 << 20;
 
 pub struct Ranking {
     pub status: Status,
@@ -35,6 +45,8 @@ pub struct Ranking {
     pub locations: Vec<Location>,
     /// How many of the locations make the answer; the rest are runners-up.
     pub chosen: usize,
+    /// Those that cover the first location.
+    pub tests: Vec<String>,
     /// The repository was too large to count in the turns that there were.
     pub is_cut: bool,
 }
@@ -45,6 +57,8 @@ pub struct Location {
     pub score: f64,
     pub spans: Vec<Span>,
     pub symbols: Vec<String>,
+    /// Lines, each with one of the host's reasons.
+    pub evidence: Vec<(u32, &'static str)>,
 }
 
 struct Settings {
@@ -61,7 +75,7 @@ impl Settings {
     fn of(request: &Request) -> Result<Self, Failure> {
         let settings = Self {
             threshold: request.setting_or("threshold", 0.6)?,
-            beta: request.setting_or("beta", 0.75)?,
+            beta: request.setting_or("beta", 1.0)?,
             max_files: request.setting_or("max-files", 500)?,
             emit_features: request.setting_or("features", false)?,
         };
@@ -79,25 +93,35 @@ impl Settings {
 }
 
 pub fn rank(request: &Request) -> Result<Ranking, Failure> {
+    // The allocator keeps this, and so need not ask the host for each further page.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(USUAL_HEAP_BYTES)));
     let settings = Settings::of(request)?;
-    let issue = Issue::parse(&request.query());
-    let weights = match request.setting("weights") {
-        Some(given) => Weights::read(&given, &issue, Some(&signals::known()))?,
+    let query = request.query();
+    let issue = Issue::parse(&query);
+    let given = request.setting("weights");
+    let weights = match &given {
+        Some(given) => Weights::read(given, &issue, Some(&signals::known()))?,
         // A test checks these.
         None => Weights::read(BUILT_IN_WEIGHTS, &issue, None)?,
     };
 
+    let exact = Exact::read(&query);
+    if let Some(ranking) = exact.as_ref().and_then(Exact::answer) {
+        return Ok(ranking);
+    }
+
     let rank_among = |among| -> Result<Ranking, Failure> {
-        let survey = Survey::take(request, among, settings.max_files, &issue, &weights)?;
+        let survey = Survey::take(request, among, &settings, &issue, &weights)?;
         if survey.best(1).is_empty() {
-            let is_cut = survey.is_cut;
-            return Ok(Ranking { status: Status::None, locations: Vec::new(), chosen: 0, is_cut });
+            let (locations, tests, is_cut) = (Vec::new(), Vec::new(), survey.is_cut);
+            return Ok(Ranking { status: Status::None, locations, chosen: 0, tests, is_cut });
         }
         let mut shortlist = survey.shortlist(&weights.definitions);
+        let ranking = verdict::rank(&survey, &mut shortlist, &weights, &settings, exact.is_some());
         if settings.emit_features && among == Among::Code {
             emit::features(&survey, &shortlist, &weights);
         }
-        Ok(verdict::rank(&survey, &mut shortlist, &weights, &settings))
+        Ok(ranking)
     };
     let ranking = rank_among(Among::Code)?;
     if ranking.status != Status::None || ranking.is_cut {

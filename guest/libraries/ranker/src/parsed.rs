@@ -4,6 +4,8 @@ use codegrep_guest::Span;
 use codegrep_guest::outline::Definition;
 use codegrep_guest::terms::Place;
 
+use crate::math::most;
+
 /// A file with no definitions is cut into pieces of this many lines.
 const PIECE_LINES: u32 = 30;
 /// Matches the line on which a list of parameters ends, in most languages that have one.
@@ -82,6 +84,16 @@ impl Parsed {
         Self { row, definitions, units, places, parameter_ends }
     }
 
+    pub(crate) fn places_of(&self, unit: &Unit) -> &[Place] {
+        places_in(&self.places, unit.span)
+    }
+
+    /// The last line that is known of.
+    pub(crate) fn last_line(&self) -> f32 {
+        let lines = [self.units.last().map(|it| it.span.end), self.places.last().map(|it| it.line)];
+        lines.into_iter().flatten().fold(1, u32::max) as f32
+    }
+
     /// The places in a function's name and parameters, or in its first line if they have no clear
     /// end.
     pub(crate) fn signature(&self, unit: &Unit) -> &[Place] {
@@ -119,9 +131,44 @@ pub(crate) fn places_in(places: &[Place], span: Span) -> &[Place] {
     &places[from..places.partition_point(|place| place.line <= span.end).max(from)]
 }
 
-/// Each term of `places` once, with its count.
-pub(crate) fn term_counts(places: &[Place]) -> Vec<(usize, f32)> {
-    let mut terms: Vec<_> = places.iter().map(|place| place.term as usize).collect();
-    terms.sort_unstable();
-    terms.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as f32)).collect()
+/// Counts the terms of many stretches of places, with one piece of memory.
+#[derive(Default)]
+pub(crate) struct Tally {
+    counts: Vec<(usize, f32)>,
+    /// For each term, where in `counts` it was last put.
+    slots: Vec<usize>,
+}
+
+impl Tally {
+    /// Each term of `places` once, with its count.
+    pub(crate) fn count<'a>(
+        &mut self,
+        places: impl IntoIterator<Item = &'a Place>,
+    ) -> &[(usize, f32)] {
+        self.counts.clear();
+        for term in places.into_iter().map(|place| place.term as usize) {
+            if term >= self.slots.len() {
+                self.slots.resize(term + 1, 0);
+            }
+            match self.counts.get_mut(self.slots[term]) {
+                Some((counted, count)) if *counted == term => *count += 1.0,
+                _ => {
+                    self.slots[term] = self.counts.len();
+                    self.counts.push((term, 1.0));
+                }
+            }
+        }
+        &self.counts
+    }
+
+    /// What the distinct terms of `places` are worth.
+    pub(crate) fn worth(&mut self, places: &[Place], worths: &[f32]) -> f32 {
+        self.count(places).iter().map(|&(term, _)| worths[term]).sum()
+    }
+
+    /// The most that those of a few neighbouring lines are worth.
+    pub(crate) fn best_passage(&mut self, places: &[Place], lines: u32, worths: &[f32]) -> f32 {
+        let passages = places.chunk_by(|a, b| a.line / lines == b.line / lines);
+        most(passages.map(|passage| self.worth(passage, worths)))
+    }
 }

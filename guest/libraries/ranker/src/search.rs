@@ -10,21 +10,23 @@
 //! Only the first turn is needed. A later one that is refused just leaves its signals at zero.
 
 use codegrep_guest::files::{Grep, Origins};
-use codegrep_guest::history::{Changes, Commits, MessageTerms, Messages};
+use codegrep_guest::history::{Changes, MessageTerms, Messages};
 use codegrep_guest::outline::Definitions;
 use codegrep_guest::terms::Count;
 use codegrep_guest::{Batch, Counts, Failure, Request, paths};
 
+use crate::Settings;
+use crate::context::Context;
 use crate::corpus::Corpus;
 use crate::issue::Issue;
+use crate::model::Model;
 use crate::parsed::{END_OF_PARAMETERS, Parsed};
-use crate::signals::definitions::Context;
-use crate::signals::past::{Leads, Past};
+use crate::signals::past::{self, Leads, Past};
 use crate::signals::references::Names;
 use crate::signals::{self, Shortlist, named};
 use crate::table::{Table, best_rows};
 use crate::vocabulary::{Vocabulary, is_of_the_issue};
-use crate::weights::{FileModels, Model, Weights, softmax};
+use crate::weights::{FileModels, Weights};
 
 const COMMITS: u32 = 8000;
 const MESSAGE_BYTES: u32 = 300;
@@ -32,6 +34,10 @@ const MESSAGE_BYTES: u32 = 300;
 const COMMIT_FILES: u32 = 40;
 const LATER_TURNS: u32 = 3;
 const SHORTLIST: usize = 12;
+/// A question has few terms, so each file costs less.
+const SHORTLIST_OF_QUESTION: usize = 20;
+/// Calls are followed from so many of the shortlist.
+const FOLLOWED_FILES: usize = 5;
 const SIGNATURES_PER_FILE: u32 = 3000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,8 +56,10 @@ pub(crate) struct Survey<'a> {
     pub(crate) corpus: Corpus,
     pub(crate) past: Option<Past>,
     pub(crate) table: Table,
-    pub(crate) models: &'a FileModels,
+    pub(crate) models: FileModels<'a>,
     scores: Vec<f32>,
+    /// They take a call of their own, and the built-in weights gain nothing from them.
+    with_signatures: bool,
     /// Some files were not counted.
     pub(crate) is_cut: bool,
     pub(crate) among: Among,
@@ -61,7 +69,7 @@ impl<'a> Survey<'a> {
     pub(crate) fn take(
         request: &Request,
         among: Among,
-        max_files: u32,
+        settings: &Settings,
         issue: &'a Issue,
         weights: &'a Weights,
     ) -> Result<Self, Failure> {
@@ -73,7 +81,7 @@ impl<'a> Survey<'a> {
         let prepare = |count: &Count| {
             count.set_globs(globs);
             vocabulary.add_to(count);
-            count.keep(max_files, &vocabulary.weights(), &named::names(issue));
+            count.keep(settings.max_files, &vocabulary.weights(), &named::names(issue));
         };
         let batch = Batch::new();
         let count = Count::new(&batch);
@@ -85,22 +93,47 @@ impl<'a> Survey<'a> {
             messages.set_max_message_bytes(MESSAGE_BYTES);
             messages.set_references(&issue.mentions.citations);
             vocabulary.add_words_to(messages);
+            past::add_kinds_to(messages);
         }
         batch.run()?;
 
         let counts = Counts::finish(count, request, LATER_TURNS, prepare)?;
         let is_cut = counts.cut;
-        let corpus =
-            Corpus::new(counts, &origins.outcome().unwrap_or_default(), issue, &vocabulary);
+        let corpus = Corpus::new(
+            counts,
+            &origins.outcome().unwrap_or_default(),
+            issue,
+            &vocabulary,
+            &weights.focus,
+        );
         let messages = messages.and_then(|messages| messages.outcome().ok());
         let past = messages.and_then(|messages| look_back(&messages, &vocabulary, &corpus));
         let pointers = named::pointers(&corpus, issue);
         let context =
             Context { issue, vocabulary: &vocabulary, corpus: &corpus, pointers: &pointers };
-        let table = signals::of_all(&context, past.as_ref());
-        let models = weights.files(past.is_some());
+        let models = weights.files(past.is_some())?;
+        let by_file = [&models.shortlist, &models.files, &models.calibration, &weights.topic];
+        let used = || by_file.into_iter().chain([&weights.definitions]).chain(&weights.spans);
+        let needs = |starts: [&str; 2]| {
+            let is_of = |name: &str| starts.iter().any(|start| name.starts_with(start));
+            settings.emit_features || used().flat_map(Model::features).any(is_of)
+        };
+        let with_signatures = needs(["signature.", "likeliest.signature."]);
+        let table = signals::of_all(&context, past.as_ref(), needs(["tests.", "past.with_tests"]));
         let scores = models.shortlist.score(&table);
-        Ok(Self { issue, vocabulary, pointers, corpus, past, table, models, scores, is_cut, among })
+        Ok(Self {
+            issue,
+            vocabulary,
+            pointers,
+            corpus,
+            past,
+            table,
+            models,
+            scores,
+            with_signatures,
+            is_cut,
+            among,
+        })
     }
 
     /// The best rows that have anything to do with the issue.
@@ -119,17 +152,17 @@ impl<'a> Survey<'a> {
     }
 
     pub(crate) fn shortlist(&self, definitions: &Model) -> Shortlist {
-        let rows = self.best(SHORTLIST);
-        let shares = softmax(&rows.iter().map(|&row| self.scores[row]).collect::<Vec<_>>());
+        let rows =
+            self.best(self.issue.question.as_ref().map_or(SHORTLIST, |_| SHORTLIST_OF_QUESTION));
         let files = self.parse(&rows);
         let find = |names: &Names| {
             let batch = Batch::new();
-            let count = self.count_in(&batch, &rows);
+            let count = self.count_in(&batch, &rows[..rows.len().min(FOLLOWED_FILES)]);
             names.add_to(&count);
             batch.run().and_then(|()| count.outcome()).unwrap_or_default()
         };
         let (context, past) = (self.context(), self.past.as_ref());
-        signals::of_shortlist(&context, past, &self.table, files, &shares, definitions, find)
+        signals::of_shortlist(&context, past, &self.table, files, &self.scores, definitions, find)
     }
 
     fn parse(&self, rows: &[usize]) -> Vec<Parsed> {
@@ -137,13 +170,15 @@ impl<'a> Survey<'a> {
         let count = self.count_in(&batch, rows);
         self.vocabulary.add_to(&count);
         let definitions = Definitions::new(&batch, &self.corpus.paths_of(rows));
-        let grep = Grep::new(&batch, END_OF_PARAMETERS);
-        grep.set_paths(&self.corpus.paths_of(rows));
-        grep.set_max_matches(0);
-        grep.set_max_per_file(SIGNATURES_PER_FILE);
-        grep.set_max_line_bytes(1);
+        let grep = self.with_signatures.then(|| Grep::new(&batch, END_OF_PARAMETERS));
+        if let Some(grep) = &grep {
+            grep.set_paths(&self.corpus.paths_of(rows));
+            grep.set_max_matches(0);
+            grep.set_max_per_file(SIGNATURES_PER_FILE);
+            grep.set_max_line_bytes(1);
+        }
         let mut found = batch.run().and_then(|()| count.outcome()).unwrap_or_default();
-        let matches = grep.outcome().unwrap_or_default();
+        let matches = grep.and_then(|grep| grep.outcome().ok()).unwrap_or_default();
         let mut outlines = definitions.outcome().unwrap_or_default().into_iter();
         let parsed = rows.iter().map(|&row| {
             let path = &self.corpus.files[row].path;
@@ -174,8 +209,6 @@ fn look_back(messages: &MessageTerms, vocabulary: &Vocabulary, corpus: &Corpus) 
     let batch = Batch::new();
     let changes = Changes::new(&batch, &leads.positions);
     changes.set_max_paths(COMMIT_FILES);
-    let latest = Commits::new(&batch, leads.reach());
-    latest.set_max_message_bytes(MESSAGE_BYTES);
     let changes = batch.run().and_then(|()| changes.outcome()).ok()?;
-    Some(Past::new(leads, &changes, &latest.outcome().unwrap_or_default(), corpus))
+    Some(Past::new(leads, &changes, corpus))
 }

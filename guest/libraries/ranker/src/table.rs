@@ -1,22 +1,39 @@
 //! Named columns of features, with one row for each thing that is ranked.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use serde_json::{Map, Value, json};
+
+use crate::math::ln_1p;
 
 #[derive(Default)]
 pub(crate) struct Table {
     columns: Vec<(Rc<str>, Vec<f32>)>,
     /// The first column of each name.
     numbers: FxHashMap<Rc<str>, usize>,
-    /// The rows against which scores are measured.
-    peers: Vec<bool>,
+    /// 1 in the rows against which scores are measured, and else 0.
+    peers: Vec<f32>,
+    /// The rows that compete with each other.
+    pub(crate) groups: Vec<Range<usize>>,
 }
 
 impl Table {
-    pub(crate) fn new(peers: Vec<bool>) -> Self {
-        Self { peers, ..Self::default() }
+    /// One group, of which only some rows are peers.
+    pub(crate) fn new(peers: &[bool]) -> Self {
+        let mut table = Self::of_groups([peers.len()]);
+        table.peers = peers.iter().copied().map(f32::from).collect();
+        table
+    }
+
+    pub(crate) fn of_groups(sizes: impl IntoIterator<Item = usize>) -> Self {
+        let mut end = 0;
+        let range = |size| {
+            end += size;
+            end - size..end
+        };
+        let groups = sizes.into_iter().map(range).collect();
+        Self { groups, peers: vec![1.0; end], ..Self::default() }
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -50,50 +67,40 @@ impl Table {
 
     /// Adds scores whose scale depends on the issue: as `name`, relative to the best peer's, and as
     /// `name.log`, which keeps their size. No other row scores above the best peer.
-    pub(crate) fn add_score(&mut self, name: &str, scores: Vec<f32>) {
-        let of_peers = scores.iter().zip(&self.peers).filter(|(_, peer)| **peer);
-        let best = of_peers.fold(1e-3, |best, (score, _)| score.max(best));
-        let capped = || scores.iter().map(|score| score.min(best));
-        self.add(name, capped().map(|score| score / best));
-        // Neighbours often have one score, and a logarithm is slow in WebAssembly.
-        let mut last = (0.0, 0.0);
-        let logs = capped().map(|score| {
-            if score > 0.0 && score != last.0 {
-                last = (score, score.ln_1p());
+    pub(crate) fn add_score(&mut self, name: &str, mut scores: Vec<f32>) {
+        let mut logs = vec![0.0; scores.len()];
+        for group in &self.groups {
+            let (scores, peers) = (&mut scores[group.clone()], &self.peers[group.clone()]);
+            // Numbers that are not negative are in the order of their bits, which compare faster.
+            let bits = |score: f32| score.abs().to_bits();
+            let of_peers = scores.iter().zip(peers).map(|(score, peer)| bits(score * peer));
+            let best = of_peers.fold(bits(1e-3), u32::max);
+            for (score, log) in scores.iter_mut().zip(&mut logs[group.clone()]) {
+                let capped = f32::from_bits(bits(*score).min(best));
+                (*score, *log) = (capped / f32::from_bits(best), ln_1p(capped));
             }
-            if score > 0.0 { last.1 } else { 0.0 }
-        });
-        self.add(&format!("{name}.log"), logs);
+        }
+        self.add(name, scores);
+        self.add(&[name, ".log"].concat(), logs);
     }
 
     pub(crate) fn column(&self, name: &str) -> Option<&[f32]> {
         Some(&self.columns[*self.numbers.get(name)?].1)
     }
 
+    pub(crate) fn columns(&self) -> impl Iterator<Item = (&str, &[f32])> {
+        self.columns.iter().map(|(name, values)| (&**name, &values[..]))
+    }
+
+    /// Some rows, as one group.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let pick = |values: &[f32]| rows.iter().map(|&row| values[row]).collect();
         Self {
-            columns: self
-                .columns
-                .iter()
-                .map(|(name, values)| (name.clone(), pick(values)))
-                .collect(),
+            columns: self.columns.iter().map(|(name, all)| (name.clone(), pick(all))).collect(),
             numbers: self.numbers.clone(),
-            peers: rows.iter().map(|&row| self.peers[row]).collect(),
+            peers: pick(&self.peers),
+            ..Self::of_groups([rows.len()])
         }
-    }
-
-    /// The columns that are not all zero, rounded.
-    pub(crate) fn to_json(&self) -> Value {
-        let round = |&value: &f32| match value {
-            0.0 => json!(0),
-            _ => json!((f64::from(value) * 1e4).round() / 1e4),
-        };
-        let filled =
-            self.columns.iter().filter(|(_, values)| values.iter().any(|&value| value != 0.0));
-        let columns =
-            filled.map(|(name, values)| (name.to_string(), values.iter().map(round).collect()));
-        Value::Object(columns.collect::<Map<_, _>>())
     }
 }
 

@@ -3,27 +3,31 @@
 use codegrep_guest::{Answer, Budget, Span, Status};
 
 use crate::copies::Standing;
-use crate::parsed::Parsed;
+use crate::math::{sigmoid, softmax};
 use crate::search::{Among, Survey};
-use crate::signals::named::Pointer;
 use crate::signals::{self, Shortlist, topic};
 use crate::table::best_rows;
-use crate::weights::{Weights, sigmoid, softmax};
-use crate::{Location, Ranking, Settings};
+use crate::weights::Weights;
+use crate::{Location, Ranking, Settings, covering, evidence, spans};
 
 const MAX_FILES: usize = 5;
-const MAX_SPANS: usize = 3;
-const ALTERNATIVES: usize = 8;
+const ALTERNATIVES: usize = 9;
+/// For each rank, the most spans and lines of evidence.
+const DETAIL: [(usize, usize); 6] = [(3, 3), (3, 2), (3, 2), (2, 2), (2, 2), (1, 0)];
+/// How many files a fix changes, as a rule.
+const USUAL_FILES: f32 = 1.7;
 /// A less likely file is not worth even a guess.
 const MIN_CONFIDENCE: f64 = 0.05;
 /// The most that is claimed where the weights do not know of a reason for doubt.
 const MAX_GUESS: f32 = 0.5;
 
+/// `is_in_doubt` if the query asks for a name that nothing defines.
 pub(crate) fn rank(
     survey: &Survey,
     shortlist: &mut Shortlist,
     weights: &Weights,
     settings: &Settings,
+    is_in_doubt: bool,
 ) -> Ranking {
     let shares = softmax(&survey.models.files.score(&shortlist.table));
     let table = &mut shortlist.table;
@@ -34,6 +38,7 @@ pub(crate) fn rank(
     let first = shortlist.files[order[0]].row;
     let is_code = survey.among == Among::Code;
     let is_guess = !is_code
+        || is_in_doubt
         || survey.is_cut
         || survey.corpus.lacks_the_kind
         || survey.corpus.standings[first] == Standing::Foreign;
@@ -43,20 +48,23 @@ pub(crate) fn rank(
         ceiling if is_guess => ceiling.min(MAX_GUESS),
         ceiling => ceiling,
     };
-    let on_topic = sigmoid(weights.topic().score(table)[order[0]]).min(ceiling);
+    let on_topic = sigmoid(weights.topic.score(table)[order[0]]).min(ceiling);
 
-    let ordered: Vec<_> = order.iter().map(|&place| chances[place]).collect();
+    let ordered: Vec<_> = order.iter().map(|&place| shares[place]).collect();
     let chosen = best_count(&ordered, settings.beta).min(MAX_FILES);
-    let locations = order.iter().take(chosen + ALTERNATIVES).map(|&place| {
+    let listed = &order[..order.len().min(chosen + ALTERNATIVES)];
+    let best_units = |(rank, &place)| {
+        let second_look = weights.spans.as_ref().filter(|_| rank < MAX_FILES);
+        spans::best(shortlist, place, second_look)
+    };
+    let mut units: Vec<_> = listed.iter().enumerate().map(best_units).collect();
+    let mut of_chosen: Vec<_> = ordered.into_iter().zip(&mut units).take(chosen).collect();
+    spans::trim(&mut of_chosen, settings.beta);
+    let locations = listed.iter().zip(units).enumerate().map(|(rank, (&place, units))| {
         let file = &shortlist.files[place];
-        let shares = softmax(&weights.definitions.score(&shortlist.units[place]));
-        let mut units = best_rows(&shares, shares.len(), |_| true);
-        let ordered: Vec<_> = units.iter().map(|&unit| shares[unit]).collect();
-        units.truncate(best_count(&ordered, settings.beta).min(MAX_SPANS));
-        if let Some(frame) = missing_frame(file, &units, context.pointers) {
-            units.truncate(MAX_SPANS - 1);
-            units.push(frame);
-        }
+        let (most, lines) = DETAIL[rank.min(DETAIL.len() - 1)];
+        let mut units: Vec<_> = units.into_iter().take(most).map(|(unit, _)| unit).collect();
+        spans::include_frame(file, &mut units, context.pointers);
         Location {
             path: survey.corpus.files[file.row].path.clone(),
             score: f64::from(chances[place] * on_topic),
@@ -66,6 +74,7 @@ pub(crate) fn rank(
                 .map(|&unit| file.units[unit].name.clone())
                 .filter(|name| !name.is_empty())
                 .collect(),
+            evidence: evidence::of(&context, file, &units, lines),
         }
     });
     let locations: Vec<_> = locations.collect();
@@ -74,31 +83,17 @@ pub(crate) fn rank(
         confidence if confidence >= MIN_CONFIDENCE => Status::Uncertain,
         _ => Status::None,
     };
-    Ranking { status, locations, chosen, is_cut: survey.is_cut }
+    let tests = if status == Status::None { Vec::new() } else { covering::tests(survey, first) };
+    Ranking { status, locations, chosen, tests, is_cut: survey.is_cut }
 }
 
-/// The unit of the deepest stack frame that lies in this file, unless it is among those `chosen`.
-fn missing_frame(file: &Parsed, chosen: &[usize], pointers: &[Pointer]) -> Option<usize> {
-    let is_frame = |it: &&Pointer| it.row == file.row && it.depth.is_some() && it.fit >= 0.5;
-    let unit = pointers.iter().filter(is_frame).find_map(|pointer| {
-        let fit = |&at: &usize| {
-            let unit = &file.units[at];
-            let holds_line = unit.is_function && pointer.line.is_some_and(|line| unit.holds(line));
-            (pointer.is_in(unit), holds_line, chosen.contains(&at))
-        };
-        // The line alone must do for a lambda or a local function, whose name no unit has.
-        (0..file.units.len()).rev().max_by_key(fit).filter(|at| fit(at).0 || fit(at).1)
-    });
-    unit.filter(|unit| !chosen.contains(unit))
-}
-
-/// How many of these chances, in falling order, to answer with for the best expected F-score.
-fn best_count(chances: &[f32], beta: f32) -> usize {
-    let expected_gold = chances.iter().sum::<f32>().max(1.0);
+/// How many of these shares, in falling order, to answer with for the best expected F-score. A
+/// share is a file's chance over the number of files that the fix changes.
+fn best_count(shares: &[f32], beta: f32) -> usize {
     let mut hits = 0.0;
-    let expected = chances.iter().enumerate().map(|(at, chance)| {
-        hits += chance;
-        hits / (at as f32 + 1.0 + beta * beta * expected_gold)
+    let expected = shares.iter().enumerate().map(|(at, share)| {
+        hits += share;
+        hits / (at as f32 + 1.0 + beta * beta * USUAL_FILES)
     });
     let expected: Vec<_> = expected.collect();
     best_rows(&expected, 1, |_| true).first().map_or(0, |at| at + 1)
@@ -114,11 +109,15 @@ impl Ranking {
         for (place, location) in self.locations.iter().enumerate() {
             if place < self.chosen && self.status != Status::None {
                 answer.add_file(&location.path, location.score);
-                location.spans.iter().for_each(|&span| answer.add_span(span));
             } else {
                 answer.add_alternative(&location.path, location.score);
             }
+            location.spans.iter().for_each(|&span| answer.add_span_to(&location.path, span));
+            for (line, reason) in &location.evidence {
+                answer.add_evidence(&location.path, *line, reason);
+            }
         }
+        self.tests.iter().for_each(|path| answer.add_test(path));
         answer
     }
 }
@@ -131,7 +130,7 @@ mod tests {
     fn a_runner_up_joins_only_when_it_is_close() {
         assert_eq!(best_count(&[0.7, 0.2, 0.1], 1.0), 1);
         assert_eq!(best_count(&[0.5, 0.4, 0.1], 1.0), 2);
-        assert_eq!(best_count(&[0.5, 0.35, 0.1], 0.5), 1);
+        assert_eq!(best_count(&[0.5, 0.3, 0.1], 0.5), 1);
         assert_eq!(best_count(&[], 1.0), 0);
     }
 }

@@ -19,6 +19,7 @@ const DEFINERS: &[&str] = &[
     "fn",
     "function",
     "func",
+    "fun",
     "struct",
     "enum",
     "trait",

@@ -1,66 +1,89 @@
 //! The fitted models, as `models/rank/fit.py` writes them.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::issue::Issue;
+use crate::model::Model;
 use crate::table::Table;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
-/// A file of weights, version 1.
+/// Version 1 has no `focus`, and was fitted with these powers.
+const FIRST_FOCUS: [(&str, f32); 6] = [
+    ("weight", 0.65),
+    ("in_code", 0.8),
+    ("in_documents", 0.4),
+    ("order", -0.1),
+    ("message", -0.25),
+    ("in_name", 0.5),
+];
+
+/// A file of weights. A query needs few of its models, so each is read only then.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Stored {
+struct Stored<'a> {
     #[serde(rename = "version")]
     _version: u32,
-    with_history: FileModels,
-    without_history: FileModels,
-    topic: Model,
-    definitions: Model,
-    /// Only `fit.py --questions` writes these. Without them, a question is ranked as an issue is.
-    questions: Option<Models>,
+    #[serde(borrow)]
+    with_history: &'a RawValue,
+    without_history: &'a RawValue,
+    topic: &'a RawValue,
+    definitions: Model<'a>,
+    spans: Option<Model<'a>>,
+    focus: Option<Model<'a>>,
+    /// Without these, a question is ranked as an issue is.
+    questions: Option<Kind<'a>>,
+}
+
+/// The models for issues, or for questions.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Kind<'a> {
+    #[serde(borrow)]
+    with_history: &'a RawValue,
+    without_history: &'a RawValue,
+    topic: &'a RawValue,
 }
 
 /// The models for one query.
-pub(crate) struct Weights {
-    models: Models,
-    /// Ranks the definitions of one file.
-    pub(crate) definitions: Model,
+pub(crate) struct Weights<'a> {
+    kind: Kind<'a>,
+    /// Gives the log-odds that the query is about this repository at all.
+    pub(crate) topic: Model<'a>,
+    /// Ranks the definitions of each shortlisted file.
+    pub(crate) definitions: Model<'a>,
+    /// Ranks the best of those again.
+    pub(crate) spans: Option<Model<'a>>,
+    /// Gives the logarithm of each word's focus.
+    pub(crate) focus: Model<'a>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Models {
-    with_history: FileModels,
-    without_history: FileModels,
-    topic: Model,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct FileModels {
+pub(crate) struct FileModels<'a> {
     /// Ranks every file on cheap signals, to choose those that are parsed.
-    pub(crate) shortlist: Model,
+    #[serde(borrow)]
+    pub(crate) shortlist: Model<'a>,
     /// Ranks the shortlist.
-    pub(crate) files: Model,
+    pub(crate) files: Model<'a>,
     /// The log-odds that a ranked file is to be changed.
-    pub(crate) calibration: Model,
+    pub(crate) calibration: Model<'a>,
 }
 
 /// For each stage, a table with every column that its model may name.
 pub(crate) struct Features {
+    pub(crate) terms: Table,
     pub(crate) all: Table,
     pub(crate) shortlist: Table,
     pub(crate) ranking: Table,
     pub(crate) units: Table,
 }
 
-impl Weights {
+impl<'a> Weights<'a> {
     /// With `known`, every model of the file is checked, whether or not this query uses it.
     pub(crate) fn read(
-        json: &str,
+        json: &'a str,
         issue: &Issue,
         known: Option<&Features>,
     ) -> Result<Self, String> {
@@ -68,88 +91,58 @@ impl Weights {
         struct Versioned {
             version: u32,
         }
-        let unreadable = |error| format!("the weights cannot be read: {error}");
         if known.is_some() {
-            let Versioned { version } = serde_json::from_str(json).map_err(unreadable)?;
-            if version != VERSION {
+            let Versioned { version } = parse(json)?;
+            if !(1..=VERSION).contains(&version) {
                 return Err(format!(
-                    "the weights have version {version}; this policy reads {VERSION}"
+                    "the weights have version {version}; this policy reads 1 to {VERSION}"
                 ));
             }
         }
-        let Stored { with_history, without_history, topic, definitions, questions, .. } =
-            serde_json::from_str(json).map_err(unreadable)?;
-        let issues = Models { with_history, without_history, topic };
+        let Stored {
+            with_history,
+            without_history,
+            topic,
+            definitions,
+            spans,
+            focus,
+            questions,
+            ..
+        } = parse(json)?;
+        let issues = Kind { with_history, without_history, topic };
+        let focus = focus.unwrap_or_else(|| Model::of(std::f32::consts::LN_2, &FIRST_FOCUS));
         if let Some(known) = known {
             issues.check("", known)?;
-            questions.iter().try_for_each(|models| models.check("questions.", known))?;
+            questions.iter().try_for_each(|kind| kind.check("questions.", known))?;
             definitions.check("definitions", &known.units)?;
+            spans.iter().try_for_each(|spans| spans.check("spans", &known.units))?;
+            focus.check("focus", &known.terms)?;
         }
-        let models = questions.filter(|_| issue.question.is_some()).unwrap_or(issues);
-        Ok(Self { models, definitions })
+        let kind = questions.filter(|_| issue.question.is_some()).unwrap_or(issues);
+        Ok(Self { topic: parse(kind.topic.get())?, kind, definitions, spans, focus })
     }
 
-    pub(crate) fn files(&self, has_history: bool) -> &FileModels {
-        if has_history { &self.models.with_history } else { &self.models.without_history }
-    }
-
-    /// Gives the log-odds that the query is about this repository at all.
-    pub(crate) fn topic(&self) -> &Model {
-        &self.models.topic
+    pub(crate) fn files(&self, has_history: bool) -> Result<FileModels<'a>, String> {
+        parse(if has_history { self.kind.with_history } else { self.kind.without_history }.get())
     }
 }
 
-impl Models {
+impl Kind<'_> {
     fn check(&self, prefix: &str, known: &Features) -> Result<(), String> {
         for (name, models) in
-            [("with_history", &self.with_history), ("without_history", &self.without_history)]
+            [("with_history", self.with_history), ("without_history", self.without_history)]
         {
+            let models: FileModels = parse(models.get())?;
             models.shortlist.check(&format!("{prefix}{name}.shortlist"), &known.all)?;
             models.files.check(&format!("{prefix}{name}.files"), &known.shortlist)?;
             models.calibration.check(&format!("{prefix}{name}.calibration"), &known.ranking)?;
         }
-        self.topic.check(&format!("{prefix}topic"), &known.ranking)
+        parse::<Model>(self.topic.get())?.check(&format!("{prefix}topic"), &known.ranking)
     }
 }
 
-/// A linear model. A signal that does not apply, as history's without any, counts as 0.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Model {
-    bias: f32,
-    linear: BTreeMap<String, f32>,
-}
-
-impl Model {
-    pub(crate) fn score(&self, table: &Table) -> Vec<f32> {
-        let mut scores = vec![self.bias; table.rows()];
-        for (name, weight) in &self.linear {
-            for (score, value) in scores.iter_mut().zip(table.column(name).unwrap_or_default()) {
-                *score += weight * value;
-            }
-        }
-        scores
-    }
-
-    fn check(&self, model: &str, known: &Table) -> Result<(), String> {
-        match self.linear.keys().find(|name| known.column(name).is_none()) {
-            Some(name) => {
-                Err(format!("the weights name an unknown feature, `{name}`, in `{model}`"))
-            }
-            None => Ok(()),
-        }
-    }
-}
-
-pub(crate) fn sigmoid(log_odds: f32) -> f32 {
-    1.0 / (1.0 + (-log_odds).exp())
-}
-
-/// Turns scores into shares that add up to 1.
-pub(crate) fn softmax(scores: &[f32]) -> Vec<f32> {
-    let best = scores.iter().copied().fold(f32::MIN, f32::max);
-    let total: f32 = scores.iter().map(|score| (score - best).exp()).sum();
-    scores.iter().map(|score| (score - best).exp() / total).collect()
+fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
+    serde_json::from_str(json).map_err(|error| format!("the weights cannot be read: {error}"))
 }
 
 #[cfg(test)]
@@ -162,14 +155,6 @@ mod tests {
     }
 
     #[test]
-    fn a_score_is_the_bias_plus_weighted_features() {
-        let model: Model = serde_json::from_str(r#"{"bias": 1, "linear": {"a": 2}}"#).unwrap();
-        let mut table = Table::new(vec![true; 3]);
-        table.add("a", [1.0, 0.0, 0.5]);
-        assert_eq!(model.score(&table), [3.0, 1.0, 2.0]);
-    }
-
-    #[test]
     fn the_built_in_weights_name_only_known_features() {
         assert_eq!(refusal(BUILT_IN_WEIGHTS), None);
     }
@@ -178,10 +163,13 @@ mod tests {
     fn a_feature_that_is_misspelt_or_comes_at_a_later_stage_is_named() {
         for (known, unknown, model) in [
             ("unit.size", "unit.sise", "definitions"),
-            ("question.line", "question.lime", "questions.with_history.files"),
-            ("trace.near", "best.passage", "with_history.shortlist"),
+            ("question.opening", "question.ending", "questions.with_history.files"),
+            ("prior.size", "best.passage", "with_history.shortlist"),
+            ("in_documents", "in_letters", "focus"),
         ] {
-            let error = refusal(&BUILT_IN_WEIGHTS.replace(known, unknown)).unwrap();
+            let quoted = |name| format!("\"{name}\"");
+            let error =
+                refusal(&BUILT_IN_WEIGHTS.replace(&quoted(known), &quoted(unknown))).unwrap();
             assert!(error.ends_with(&format!("`{unknown}`, in `{model}`")), "{error}");
         }
     }

@@ -26,6 +26,8 @@ fn find(request: &Request) -> Result<Answer, Failure> {
                 answer.add_span(Span { start: start.parse()?, end: end.parse()? });
             }
             ("alternative", _) => answer.add_alternative(rest, 0.1),
+            ("evidence", [path, line, reason]) => answer.add_evidence(path, line.parse()?, reason),
+            ("test", _) => answer.add_test(rest),
             ("out-of-turns", _) => answer.ran_out_of(Budget::Turns),
             ("submit", _) => answer.submit(),
             ("find", _) => add_matches(&answer, rest)?,

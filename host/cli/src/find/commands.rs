@@ -12,7 +12,7 @@ use super::print::FormatArgs;
 use super::search::{SearchArgs, amount};
 use crate::cache;
 use crate::exit::{Exit, note};
-use crate::source::{FetchReporter, SourceArgs};
+use crate::source::{FetchReporter, ScopeArgs, SourceArgs};
 
 #[derive(clap::Args)]
 pub(crate) struct Find {
@@ -26,6 +26,9 @@ pub(crate) struct Find {
 
     #[command(flatten)]
     source: SourceArgs,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
 
     #[command(flatten)]
     format: FormatArgs,
@@ -53,7 +56,8 @@ impl Find {
         self.search.upkeep = Upkeep::Deferred;
         let query = self.read_query()?;
         let code_bytes = usize::try_from(self.code_bytes).unwrap_or(usize::MAX);
-        let mut request = Request::new(query, self.source.source()).code_bytes(code_bytes);
+        let mut request =
+            Request::new(query, self.scope.of(self.source.source())).code_bytes(code_bytes);
         if let Some(issue) = self.issue_file() {
             request = request.hide(issue);
         }

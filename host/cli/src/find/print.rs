@@ -20,7 +20,7 @@ pub(crate) struct FormatArgs {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
-    /// Paths, symbols, lines and code, for a terminal
+    /// Places, evidence and code, for a terminal
     Text,
     /// The whole answer on one line
     Json,
@@ -63,6 +63,10 @@ impl FormatArgs {
         let needs_a_word = answer.status != Status::Found || answer.stopped.is_some();
         if format == Format::Text || (format != Format::Json && needs_a_word) {
             note(summary(answer));
+        }
+        // The other formats say it themselves.
+        if format == Format::Paths || (format != Format::Json && !has_results) {
+            note(render::searched(answer));
         }
         Ok(Exit::with_results(has_results))
     }

@@ -29,11 +29,11 @@ pub(crate) struct SearchArgs {
 
     /// End a search after this long [default: 30, or 300 with a model]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
-    timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
 
     /// Keep matching files from the policy, besides .git and credential files
     #[arg(long, value_name = "GLOB")]
-    deny: Vec<String>,
+    pub(crate) deny: Vec<String>,
 
     /// Withhold a capability: files, terms, outline, history, model, embed or log
     #[arg(long, value_name = "CAPABILITY", value_delimiter = ',')]
@@ -58,7 +58,7 @@ pub(crate) struct SearchArgs {
     is_impersonal: bool,
 
     #[arg(skip)]
-    pub(super) upkeep: Upkeep,
+    pub(crate) upkeep: Upkeep,
 }
 
 /// An engine and a policy that are ready for any number of requests.
@@ -89,7 +89,7 @@ impl SearchArgs {
     }
 
     /// `engine` is from [`SearchArgs::builder`].
-    pub(super) async fn resolve_with(&self, mut engine: Engine) -> anyhow::Result<Search> {
+    pub(crate) async fn resolve_with(&self, mut engine: Engine) -> anyhow::Result<Search> {
         // The policy comes first, since a model can take minutes to load.
         let policy = engine.load(&self.policy).await?;
         let loaded = self.model.load().await?;
@@ -146,7 +146,7 @@ impl Search {
     }
 
     /// Gives a request what the flags say.
-    pub(super) fn apply(&self, mut request: Request) -> Request {
+    pub(crate) fn apply(&self, mut request: Request) -> Request {
         request = request.seed(self.seed);
         for (name, value) in &self.settings {
             request = request.setting(name, value);

@@ -17,7 +17,7 @@ use crate::run::{self, blocking};
 use crate::source::{Local, Place};
 use crate::trace::{Header, Recorder, Step};
 use crate::upkeep::Upkeep;
-use crate::{Engine, Event, Policy, Request, query};
+use crate::{Engine, Event, Policy, Request, Symbol, query, symbol};
 use services::Live;
 
 /// The least time allowed for checking an answer, which may start at the deadline.
@@ -53,12 +53,24 @@ pub(crate) async fn find(
 
     let search = async {
         query?;
-        let local = fetch(engine, &request).await?;
-        let (recorder, started) = (recorder.clone(), Instant::now());
-        let access = Arc::new(access(engine, &request, local.mirror.as_ref()));
-        Search { engine, policy, request, local, access, recorder, started, allowed }.run(job).await
+        Search::start(engine, request).await?.run(policy, job, &recorder).await
     };
-    recorder.finish(search.await)
+    let ended = search.await;
+    recorder.finish(ended)
+}
+
+pub(crate) async fn symbol(engine: &Engine, request: Request) -> Result<Symbol, Error> {
+    let name = String::from_utf8_lossy(&request.query).into_owned();
+    let search = Search::start(engine, request).await?;
+    let (repo, source) = (search.open().await?, search.request.source.clone());
+    let opened = repo.clone();
+    let finding = blocking(move |cancel| {
+        opened.look_ahead(cancel);
+        symbol::find(&opened, name, source.searched(&opened), cancel)
+    });
+    let found = timeout(search.time_left(), finding).await;
+    search.tend_cache(repo).await;
+    found.map_err(|_| search.late("before the name was found everywhere"))??
 }
 
 pub(crate) fn open_early(engine: &Engine, mut request: Request) -> Request {
@@ -81,6 +93,10 @@ pub(crate) fn open_early(engine: &Engine, mut request: Request) -> Request {
 }
 
 async fn fetch(engine: &Engine, request: &Request) -> Result<Local, Error> {
+    if let Place::Folder(folder) = &request.source.place {
+        let revision = request.source.revision.clone();
+        return Ok(Local { folder: folder.clone(), revision, mirror: None });
+    }
     let (engine, source, listener) =
         (engine.clone(), request.source.clone(), request.listener.clone());
     let tell = move |line: &str| listener(Event::Fetching { progress: line.to_owned() });
@@ -99,40 +115,47 @@ fn access(engine: &Engine, request: &Request, mirror: Option<&Mirror>) -> Access
 
 struct Search<'a> {
     engine: &'a Engine,
-    policy: &'a Policy,
     request: Request,
     local: Local,
     access: Arc<Access>,
-    recorder: Recorder,
     started: Instant,
     allowed: Duration,
 }
 
-impl Search<'_> {
-    async fn run(&self, job: Job) -> Result<Answer, Error> {
+impl<'a> Search<'a> {
+    /// The time starts once any URL is fetched.
+    async fn start(engine: &'a Engine, request: Request) -> Result<Self, Error> {
+        let local = fetch(engine, &request).await?;
+        let access = Arc::new(access(engine, &request, local.mirror.as_ref()));
+        let allowed = request.timeout.unwrap_or(engine.0.timeout);
+        Ok(Self { engine, request, local, access, started: Instant::now(), allowed })
+    }
+
+    async fn run(&self, policy: &Policy, job: Job, recorder: &Recorder) -> Result<Answer, Error> {
         let repo = self.open().await?;
         let cancel = Cancel::default();
         let _cancel_on_drop = cancel.on_drop();
         // A policy that counts terms counts them in all files, and first has an issue to read.
-        if job.grants.contains(&Capability::Terms) && self.policy.imports(Capability::Terms) {
+        let counts = job.grants.contains(&Capability::Terms) && policy.imports(Capability::Terms);
+        if counts && self.request.opened.is_none() {
             let repo = repo.clone();
             spawn_blocking(move || repo.look_ahead(&cancel));
         }
         let listener = self.request.listener.clone();
-        let live = Live::new(self.engine.clone(), repo.clone(), self.recorder.clone(), listener);
+        let live = Live::new(self.engine.clone(), repo.clone(), recorder.clone(), listener);
         let live = Arc::new(live);
         let (deadline, query) = (sleep(self.time_left()), job.query.clone());
-        let (ended, tally) = run::run_until(deadline, self.policy, job, live.clone()).await;
+        let (ended, tally) = run::run_until(deadline, policy, job, live.clone()).await;
         let provisional = live.provisional();
         drop(live);
         let draft = match ended {
             Some(ended) => {
                 let draft = ended?;
-                self.recorder.write(|| Step::Draft(draft.clone()));
+                recorder.write(|| Step::Draft(draft.clone()));
                 draft
             }
             None => {
-                self.recorder.write(|| Step::Deadline(tally.clone()));
+                recorder.write(|| Step::Deadline(tally.clone()));
                 let Some(provisional) = provisional else {
                     // With the cache, the next try may be in time.
                     self.tend_cache(repo).await;
@@ -142,8 +165,8 @@ impl Search<'_> {
             }
         };
         let quotes = self.check(repo.clone(), draft.clone(), query).await?;
-        self.recorder.write(|| Step::Quotes(quotes.clone()));
-        let mut answer = run::answer(self.policy, &draft, quotes, tally);
+        recorder.write(|| Step::Quotes(quotes.clone()));
+        let mut answer = run::answer(policy, &draft, quotes, tally);
         answer.warnings.extend(query::warning(&self.request.query));
         answer.usage.elapsed_ms = self.started.elapsed().as_millis() as u64;
         self.tend_cache(repo).await;
@@ -164,8 +187,10 @@ impl Search<'_> {
     }
 
     async fn check(&self, repo: Arc<Repo>, draft: Draft, query: String) -> Result<Quotes, Error> {
-        let code_bytes = self.request.code_bytes;
-        let checking = blocking(move |cancel| check(&repo, &draft, &query, code_bytes, cancel));
+        let (code_bytes, source) = (self.request.code_bytes, self.request.source.clone());
+        let checking = blocking(move |cancel| {
+            check(&repo, &draft, source.searched(&repo), &query, code_bytes, cancel)
+        });
         let checked = timeout(self.time_left().max(CHECK_TIME), checking).await;
         checked.map_err(|_| self.late("while the answer was checked"))??
     }

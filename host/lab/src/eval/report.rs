@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use codegrep::{Answer, Status};
+use codegrep::render::SHOWN_FILES;
+use codegrep::{Answer, Span, Status};
 use serde::Serialize;
 
 use super::{Failure, Row, Setup};
@@ -28,6 +29,8 @@ const METRICS: &[(&str, Metric)] = &[
     ("reward", |row| Some(row.scores.reward)),
     ("found", |row| Some(is_found(row).into())),
     ("found_hit_at_1", |row| is_found(row).then(|| hit(row, 1))),
+    ("shows_file", |row| Some(shown(row).any(|(path, _)| row.gold.files.contains(path)).into())),
+    ("shows_function", |row| Some(shown(row).any(|it| is_on_function(row, it)).into())),
     ("no_model", |row| Some(used_no_model(row).into())),
     ("no_model_precision", |row| used_no_model(row).then_some(row.scores.precision)),
     ("turns", |row| Some(row.answer.as_ref()?.usage.turns.into())),
@@ -50,6 +53,21 @@ fn ndcg(row: &Row) -> f64 {
     });
     let found = gains().zip(ranking).filter(|(_, path)| right.contains(path));
     found.fold(0.0, |sum, (gain, _)| sum + gain) / gains().take(right.len().max(1)).sum::<f64>()
+}
+
+/// The line ranges that an agent is shown.
+fn shown(row: &Row) -> impl Iterator<Item = (&String, &Span)> {
+    row.answer.iter().filter(|answer| !answer.files.is_empty()).flat_map(|answer| {
+        let files = answer.files.iter().map(|it| (&it.path, &it.spans));
+        let all = files.chain(answer.alternatives.iter().map(|it| (&it.path, &it.spans)));
+        let listed = all.take(SHOWN_FILES.max(answer.files.len()));
+        listed.flat_map(|(path, spans)| spans.iter().map(move |span| (path, span)))
+    })
+}
+
+fn is_on_function(row: &Row, (path, span): (&String, &Span)) -> bool {
+    let mut functions = row.gold.items.functions.iter();
+    functions.any(|it| it.path == *path && it.start <= span.end && span.start <= it.end)
 }
 
 fn is_found(row: &Row) -> bool {
@@ -130,10 +148,13 @@ impl Group {
         let estimate = |metric: Metric| {
             Estimate::of(&rows.iter().filter_map(|row| metric(row)).collect::<Vec<_>>())
         };
+        let mut metrics: Vec<_> = METRICS.iter().map(|&(name, it)| (name, estimate(it))).collect();
+        let lengths = rows.iter().filter_map(|row| row.scores.text_tokens).collect();
+        metrics.push(("median_text_tokens", Estimate::median(lengths)));
         Self {
             tasks: rows.len(),
             failed: rows.iter().filter(|row| row.failure.is_some()).count(),
-            metrics: METRICS.iter().map(|&(name, metric)| (name, estimate(metric))).collect(),
+            metrics,
         }
     }
 
@@ -143,6 +164,16 @@ impl Group {
 }
 
 impl Estimate {
+    /// The median in place of the mean. Its interval is between two ranks.
+    fn median(mut values: Vec<u32>) -> Option<Self> {
+        values.sort_unstable();
+        let (last, reach) = (values.len().checked_sub(1)?, (values.len() as f64).sqrt() as usize);
+        let at = |rank: usize| f64::from(values[rank.min(last)]);
+        let (below, above) = (last / 2, last.div_ceil(2));
+        let (low, high) = (at(below.saturating_sub(reach)), at(above + reach));
+        Some(Self { mean: at(below).midpoint(at(above)), low, high, tasks: values.len() })
+    }
+
     fn of(values: &[f64]) -> Option<Self> {
         let terms: Vec<_> = values.iter().map(|&amount| Term { amount, per: 1.0 }).collect();
         let Interval { value, low, high, tasks } = Resampled::ratio(&terms, 0).interval()?;

@@ -123,10 +123,22 @@ impl Evaluation<'_> {
         let attempt = (self.search)(&job.task.problem_statement, base);
         *records = attempt.records;
         let named = row.gold.locate(&repo, job.task, attempt.answer.as_ref().ok())?;
-        let answer = attempt.answer?;
+        let mut answer = attempt.answer?;
         row.scores = Scores::of(&answer, &named, &row.gold);
+        answer.root.clone_from(&row.repo);
+        drop_code(&mut answer);
         row.answer = Some(answer);
         Ok(())
+    }
+}
+
+/// A file of results holds no code.
+fn drop_code(answer: &mut Answer) {
+    let files = answer.files.iter_mut().map(|it| (&mut it.spans, &mut it.evidence));
+    let others = answer.alternatives.iter_mut().map(|it| (&mut it.spans, &mut it.evidence));
+    for (spans, evidence) in files.chain(others) {
+        spans.iter_mut().for_each(|span| (span.text, span.cut) = (String::new(), true));
+        evidence.iter_mut().for_each(|line| line.text.clear());
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use codegrep::Answer;
+use codegrep::{Answer, render};
 use serde::{Deserialize, Serialize};
 
 use super::items::Items;
@@ -22,6 +22,9 @@ pub struct Scores {
     pub function_f1: f64,
     /// CodeScout's: the sum of the three F1 scores.
     pub reward: f64,
+    /// About how many tokens an agent is sent over MCP.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text_tokens: Option<u32>,
 }
 
 impl Scores {
@@ -41,8 +44,15 @@ impl Scores {
             module_f1,
             function_f1,
             reward: files.f(1.0) + module_f1 + function_f1,
+            text_tokens: Some(tokens(&render::tool_result(answer))),
         }
     }
+}
+
+/// Tokenizers differ. They take about this many bytes of paths and code at a time.
+fn tokens(text: &str) -> u32 {
+    const BYTES: f64 = 3.2;
+    (text.len() as f64 / BYTES).ceil() as u32
 }
 
 fn keys(items: &[Item]) -> impl Iterator<Item = (&str, &str)> {

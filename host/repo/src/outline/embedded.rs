@@ -1,9 +1,11 @@
 //! Vue and Svelte files, of which the scripts are outlined.
 
+use super::asides;
 use super::javascript::TYPESCRIPT;
 use super::syntax::Syntax;
 
-pub(super) const SCRIPTS: Syntax = Syntax { abridge: |text| Some(scripts(text)), ..TYPESCRIPT };
+pub(super) const SCRIPTS: Syntax =
+    Syntax { aside: asides::markup, abridge: |text| Some(scripts(text)), ..TYPESCRIPT };
 
 /// The code between the tags, on its own lines.
 fn scripts(text: &str) -> String {

@@ -98,8 +98,7 @@ fn sigil(rest: &str) -> Option<Aside> {
     let quotes = ["\"\"\"", "'''", "\"", "'", "/", "|"].map(Quote::long).into_iter();
     let paired = [("(", ")"), ("[", "]"), ("{", "}"), ("<", ">")];
     let paired = paired.map(|(open, close)| Quote::long(open).until(close));
-    let (Aside::Text(length) | Aside::Comment(length)) =
-        quoted(body, &quotes.chain(paired).collect::<Vec<_>>())?;
+    let length = quoted(body, &quotes.chain(paired).collect::<Vec<_>>())?.length();
     Some(Aside::Text(rest.len() - body.len() + length))
 }
 

@@ -2,11 +2,13 @@
 
 use codegrep_core::call::DefinitionKind::{Class, Function, Module};
 
+use super::asides;
 use super::syntax::{Item, Scope, Step, Syntax};
 
 pub(super) const JAVA: Syntax = Syntax::new(|| tree_sitter_java::LANGUAGE.into(), rule);
 pub(super) const C_SHARP: Syntax = Syntax::new(|| tree_sitter_c_sharp::LANGUAGE.into(), rule);
-pub(super) const PHP: Syntax = Syntax::new(|| tree_sitter_php::LANGUAGE_PHP.into(), rule);
+pub(super) const PHP: Syntax =
+    Syntax { aside: asides::php, ..Syntax::new(|| tree_sitter_php::LANGUAGE_PHP.into(), rule) };
 
 fn rule(item: Item<'_>, _scope: Scope) -> Step<'_> {
     match item.kind() {

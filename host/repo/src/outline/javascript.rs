@@ -2,16 +2,23 @@
 
 use codegrep_core::call::DefinitionKind::{self, Class, Function, Module, Value};
 
+use super::asides;
 use super::syntax::{Item, Scope, Step, Syntax};
 
 pub(super) const SCRIPT: Syntax = Syntax {
     // Flow's types are close to TypeScript's, and JavaScript's grammar knows neither.
     dialect: |head| head.contains("@flow").then_some(TSX),
+    aside: asides::javascript,
     ..Syntax::new(|| tree_sitter_javascript::LANGUAGE.into(), rule)
 };
-pub(super) const TYPESCRIPT: Syntax =
-    Syntax::new(|| tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), rule);
-pub(super) const TSX: Syntax = Syntax::new(|| tree_sitter_typescript::LANGUAGE_TSX.into(), rule);
+pub(super) const TYPESCRIPT: Syntax = Syntax {
+    aside: asides::javascript,
+    ..Syntax::new(|| tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), rule)
+};
+pub(super) const TSX: Syntax = Syntax {
+    aside: asides::javascript,
+    ..Syntax::new(|| tree_sitter_typescript::LANGUAGE_TSX.into(), rule)
+};
 
 fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
     match item.kind() {

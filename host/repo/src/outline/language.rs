@@ -4,11 +4,14 @@ use codegrep_core::Cancel;
 use tree_sitter::Parser;
 
 use super::Definitions;
+use super::tokens::lexer::Lexicon;
 use crate::names;
 
 pub(super) trait Outliner {
     /// `None` if the text was not parsed, as after cancelling.
     fn outline(&self, text: &str, parser: &mut Parser, cancel: &Cancel) -> Option<Definitions>;
+
+    fn lexicon(&self) -> Lexicon;
 }
 
 macro_rules! by_name {

@@ -1,6 +1,7 @@
 //! The `outline` call.
 
 mod abridge;
+mod asides;
 mod braced;
 mod c_family;
 mod embedded;
@@ -113,20 +114,39 @@ fn outline_all(
     let mut outlines = parallel::map(&places, start_thread, |(opener, parser), (at, place)| {
         let outline = place.as_ref().map_err(CallError::clone).and_then(|place| {
             unless_cancelled(cancel)?;
-            let (path, recall) = (&place.path, files.recall.as_ref());
-            if let Some(outline) = recall.and_then(|recall| recall.outline(root, path)) {
+            let path = &place.path;
+            if let Some(outline) = recalled(root, files, path) {
                 return Ok(outline);
             }
             let text = opener.text(path).map_err(|refusal| refusal.about(&paths[*at]))?;
-            Ok(known.get_or(path, text, || {
-                recall.inspect(|recall| recall.miss_outline(root, path, text.len()));
-                outline(path, text, parser, cancel)
-            }))
+            Ok(known.get_or(path, text, || made(root, files, path, text, parser, cancel)))
         });
         (*at, outline)
     });
     outlines.sort_by_key(|&(at, _)| at);
     outlines.into_iter().map(|(_, outline)| outline).collect()
+}
+
+pub(crate) fn recalled(root: &Root, files: &Files, path: &str) -> Option<Vec<Definition>> {
+    files.recall.as_ref()?.outline(root, path)
+}
+
+/// Outlines a file that the cache has not, and tells the cache so.
+pub(crate) fn made(
+    root: &Root,
+    files: &Files,
+    path: &str,
+    text: &str,
+    parser: &mut Parser,
+    cancel: &Cancel,
+) -> Vec<Definition> {
+    files.recall.iter().for_each(|recall| recall.miss_outline(root, path, text.len()));
+    outline(path, text, parser, cancel)
+}
+
+/// What tells the file's comments and strings from its code, if its language is known.
+pub(crate) fn lexicon_of(path: &str, text: &str) -> Option<tokens::lexer::Lexicon> {
+    Some(language::outliner_of(path, text)?.lexicon())
 }
 
 pub(crate) fn outline(

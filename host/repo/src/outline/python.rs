@@ -1,10 +1,14 @@
 use codegrep_core::call::DefinitionKind::{Class, Function};
 
 use super::abridge::abridge;
+use super::asides;
 use super::syntax::{Item, Scope, Step, Syntax};
 
-pub(super) const PYTHON: Syntax =
-    Syntax { abridge, ..Syntax::new(|| tree_sitter_python::LANGUAGE.into(), rule) };
+pub(super) const PYTHON: Syntax = Syntax {
+    aside: asides::python,
+    abridge,
+    ..Syntax::new(|| tree_sitter_python::LANGUAGE.into(), rule)
+};
 
 fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
     match item.kind() {

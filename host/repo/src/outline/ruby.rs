@@ -1,8 +1,10 @@
 use codegrep_core::call::DefinitionKind::{self, Class, Function, Module, Value};
 
+use super::asides;
 use super::syntax::{Item, Scope, Step, Syntax};
 
-pub(super) const RUBY: Syntax = Syntax::new(|| tree_sitter_ruby::LANGUAGE.into(), rule);
+pub(super) const RUBY: Syntax =
+    Syntax { aside: asides::ruby, ..Syntax::new(|| tree_sitter_ruby::LANGUAGE.into(), rule) };
 
 fn rule(item: Item<'_>, scope: Scope) -> Step<'_> {
     match item.kind() {

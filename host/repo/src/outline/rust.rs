@@ -1,8 +1,10 @@
 use codegrep_core::call::DefinitionKind::{Class, Function, Module, Value};
 
+use super::asides;
 use super::syntax::{Item, Scope, Step, Syntax};
 
-pub(super) const RUST: Syntax = Syntax::new(|| tree_sitter_rust::LANGUAGE.into(), rule);
+pub(super) const RUST: Syntax =
+    Syntax { aside: asides::rust, ..Syntax::new(|| tree_sitter_rust::LANGUAGE.into(), rule) };
 
 const ITEM_KEYWORDS: &[&str] =
     &["const", "enum", "fn", "impl", "macro_rules", "mod", "static", "struct", "trait", "type"];

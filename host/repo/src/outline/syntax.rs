@@ -10,8 +10,9 @@ use codegrep_core::Cancel;
 use codegrep_core::call::{DefinitionKind, Lines};
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Range, Tree};
 
-use super::Definitions;
 use super::language::{Outliner, head};
+use super::tokens::lexer::{Aside, Lexicon, usual_bracket};
+use super::{Definitions, asides};
 use crate::count;
 
 /// How deep macro bodies are parsed inside each other.
@@ -26,15 +27,21 @@ pub(super) struct Syntax {
     pub(super) dialect: fn(&str) -> Option<Syntax>,
     /// A text with the same definitions on the same lines, which is quicker to parse.
     pub(super) abridge: fn(&str) -> Option<String>,
+    /// As in a [`Lexicon`].
+    pub(super) aside: fn(&str, usize) -> Option<Aside>,
 }
 
 impl Syntax {
     pub(super) const fn new(grammar: fn() -> Language, rule: Rule) -> Self {
-        Self { grammar, rule, dialect: |_| None, abridge: |_| None }
+        Self { grammar, rule, dialect: |_| None, abridge: |_| None, aside: asides::c_like }
     }
 }
 
 impl Outliner for Syntax {
+    fn lexicon(&self) -> Lexicon {
+        Lexicon { aside: self.aside, in_words: b"", bracket: usual_bracket }
+    }
+
     fn outline(&self, text: &str, parser: &mut Parser, cancel: &Cancel) -> Option<Definitions> {
         let syntax = (self.dialect)(head(text)).unwrap_or(*self);
         outline(&syntax, (syntax.abridge)(text).as_deref().unwrap_or(text), parser, cancel)

@@ -1,6 +1,8 @@
 //! Builds a [`Draft`], with the checks that need no repository.
 
-use codegrep_core::{Draft, DraftFile, Error, ErrorKind, Status, Stopped};
+use codegrep_core::{Draft, DraftFile, Error, ErrorKind, Reason, Status, Stopped};
+use serde::Deserialize;
+use serde::de::value::{self, StrDeserializer};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -10,6 +12,8 @@ use crate::state::{ITEM_BYTES, State};
 
 /// The most files, the most alternatives, and the most spans in one file.
 pub const MAX_ANSWER_ITEMS: usize = 100;
+/// The most lines of evidence in one file, and the most tests.
+const MAX_EXTRAS: usize = 3;
 const MAX_PATH_BYTES: usize = 4096;
 
 /// A sum of probabilities can miss its range by this much.
@@ -28,19 +32,54 @@ impl run::HostAnswer for State {
 
     fn add_file(&mut self, answer: Resource<Draft>, path: String, score: f64) -> Result<()> {
         self.charge(path.len())?;
-        push(&mut self.table.get_mut(&answer)?.files, file(path, score)?, "files")
+        push(&mut self.table.get_mut(&answer)?.files, file(path, score)?, MAX_ANSWER_ITEMS, "files")
     }
 
     fn add_span(&mut self, answer: Resource<Draft>, span: types::Span) -> Result<()> {
         self.charge(0)?;
         let file = self.table.get_mut(&answer)?.files.last_mut();
         let file = file.ok_or_else(|| invalid("a span before any file"))?;
-        push(&mut file.spans, span.into(), "spans in one file")
+        push(&mut file.spans, span.into(), MAX_ANSWER_ITEMS, "spans in one file")
     }
 
     fn add_alternative(&mut self, answer: Resource<Draft>, path: String, score: f64) -> Result<()> {
         self.charge(path.len())?;
-        push(&mut self.table.get_mut(&answer)?.alternatives, file(path, score)?, "alternatives")
+        push(
+            &mut self.table.get_mut(&answer)?.alternatives,
+            file(path, score)?,
+            MAX_ANSWER_ITEMS,
+            "alternatives",
+        )
+    }
+
+    fn add_span_to(
+        &mut self,
+        answer: Resource<Draft>,
+        path: String,
+        span: types::Span,
+    ) -> Result<()> {
+        self.charge(path.len())?;
+        let file = added(self.table.get_mut(&answer)?, &path)?;
+        push(&mut file.spans, span.into(), MAX_ANSWER_ITEMS, "spans in one file")
+    }
+
+    fn add_evidence(
+        &mut self,
+        answer: Resource<Draft>,
+        path: String,
+        line: u32,
+        reason: String,
+    ) -> Result<()> {
+        self.charge(path.len() + reason.len())?;
+        let reason = Reason::deserialize(StrDeserializer::<value::Error>::new(&reason));
+        let reason = reason.map_err(|_| invalid("a reason that this host does not know"))?;
+        let file = added(self.table.get_mut(&answer)?, &path)?;
+        push(&mut file.evidence, (line, reason), MAX_EXTRAS, "lines of evidence in one file")
+    }
+
+    fn add_test(&mut self, answer: Resource<Draft>, path: String) -> Result<()> {
+        self.charge(path.len())?;
+        push(&mut self.table.get_mut(&answer)?.tests, file(path, 0.0)?.path, MAX_EXTRAS, "tests")
     }
 
     fn ran_out_of(&mut self, answer: Resource<Draft>, budget: run::Budget) -> Result<()> {
@@ -54,7 +93,8 @@ impl run::HostAnswer for State {
     fn submit(&mut self, answer: Resource<Draft>) -> Result<()> {
         let draft = self.table.get(&answer)?.clone();
         let files = draft.files.iter().chain(&draft.alternatives);
-        self.charge(files.map(|file| file.path.len() + (1 + file.spans.len()) * ITEM_BYTES).sum())?;
+        let bytes = files.map(|file| file.path.len() + (1 + file.spans.len()) * ITEM_BYTES);
+        self.charge(bytes.chain(draft.tests.iter().map(String::len)).sum())?;
         self.services.notice(Notice::Provisional(draft));
         Ok(())
     }
@@ -69,7 +109,12 @@ fn file(path: String, score: f64) -> Result<DraftFile> {
     if path.len() > MAX_PATH_BYTES {
         return Err(invalid(&format!("a path of {} bytes", path.len())));
     }
-    Ok(DraftFile { path, score: fraction("score", score)?, spans: Vec::new() })
+    Ok(DraftFile { path, score: fraction("score", score)?, ..DraftFile::default() })
+}
+
+fn added<'a>(draft: &'a mut Draft, path: &str) -> Result<&'a mut DraftFile> {
+    let found = draft.files.iter_mut().chain(&mut draft.alternatives).find(|it| it.path == path);
+    found.ok_or_else(|| invalid("lines of a file that was not added"))
 }
 
 fn fraction(name: &str, value: f64) -> Result<f64> {
@@ -79,9 +124,9 @@ fn fraction(name: &str, value: f64) -> Result<f64> {
     Ok(value.clamp(0.0, 1.0))
 }
 
-fn push<T>(items: &mut Vec<T>, item: T, name: &str) -> Result<()> {
-    if items.len() == MAX_ANSWER_ITEMS {
-        return Err(invalid(&format!("more than {MAX_ANSWER_ITEMS} {name}")));
+fn push<T>(items: &mut Vec<T>, item: T, most: usize, name: &str) -> Result<()> {
+    if items.len() == most {
+        return Err(invalid(&format!("more than {most} {name}")));
     }
     items.push(item);
     Ok(())

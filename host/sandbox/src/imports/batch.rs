@@ -79,6 +79,7 @@ kinds! {
     Read => codegrep_core::call::Excerpt,
     Origins => codegrep_core::call::OriginList,
     Terms => codegrep_core::call::TermCounts,
+    Occurrences => codegrep_core::call::OccurrenceList,
     Outline => Vec<Result<Vec<codegrep_core::call::Definition>, CallError>>,
     Commits => codegrep_core::call::CommitLog,
     Messages => codegrep_core::call::MessageTerms,
@@ -274,6 +275,7 @@ fn weight(outcome: &Outcome) -> usize {
         Outcome::Terms(counts) => sum(&counts.files, |file| {
             file.path.len() + size_of_val(&file.hits[..]) + size_of_val(&file.places[..])
         }),
+        Outcome::Occurrences(found) => sum(&found.files, |file| file.bytes()),
         Outcome::Outline(files) => {
             sum(files, |file| sum(file.as_deref().unwrap_or_default(), |item| item.name.len()))
         }

@@ -32,6 +32,7 @@ mod bindings {
     pub type ReadHandle = Handle<call::Read>;
     pub type OriginsHandle = Handle<call::Origins>;
     pub type TermsHandle = Handle<call::Terms>;
+    pub type OccurrencesHandle = Handle<call::Occurrences>;
     pub type OutlineHandle = Handle<call::Outline>;
     pub type CommitsHandle = Handle<call::Commits>;
     pub type MessagesHandle = Handle<call::Messages>;
@@ -56,6 +57,7 @@ mod bindings {
             "codegrep:policy/files.read": ReadHandle,
             "codegrep:policy/files.origins": OriginsHandle,
             "codegrep:policy/terms.count": TermsHandle,
+            "codegrep:policy/terms.occurrences": OccurrencesHandle,
             "codegrep:policy/outline.definitions": OutlineHandle,
             "codegrep:policy/history.commits": CommitsHandle,
             "codegrep:policy/history.messages": MessagesHandle,

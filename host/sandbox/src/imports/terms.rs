@@ -1,6 +1,8 @@
 use std::mem::take;
 
-use codegrep_core::call::{FileTerms, Keep, Term, Terms};
+use codegrep_core::call::{
+    FileOccurrences, FileTerms, Keep, OccurrenceKind, Occurrences, Term, Terms,
+};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -10,6 +12,7 @@ use super::{Answered, convert};
 use crate::state::State;
 
 type CountCall = Resource<Handle<Terms>>;
+type OccurrencesCall = Resource<Handle<Occurrences>>;
 
 impl terms::Host for State {}
 
@@ -85,6 +88,39 @@ impl From<FileTerms> for terms::FileTerms {
             words,
             hits: hits.into_iter().map(|(term, count)| terms::Hit { term, count }).collect(),
             places: places.into_iter().map(|(term, line)| terms::Place { term, line }).collect(),
+        }
+    }
+}
+
+impl terms::HostOccurrences for State {
+    fn new(&mut self, batch: Resource<Batch>, name: String) -> Result<OccurrencesCall> {
+        self.charge(name.len())?;
+        self.add_call(&batch, Occurrences { name })
+    }
+
+    fn outcome(&mut self, call: OccurrencesCall) -> Answered<Vec<terms::FileOccurrences>> {
+        self.take(&call, |found| convert(take(&mut found.files)))
+    }
+
+    fn cut(&mut self, call: OccurrencesCall) -> Result<bool> {
+        self.flag(&call, |found| found.cut)
+    }
+
+    fn drop(&mut self, call: OccurrencesCall) -> Result<()> {
+        self.drop_call(call)
+    }
+}
+
+impl From<FileOccurrences> for terms::FileOccurrences {
+    fn from(FileOccurrences { path, lines }: FileOccurrences) -> Self {
+        let of = |kind| lines.iter().filter(move |it| it.kind == kind);
+        let definitions = of(OccurrenceKind::Definition)
+            .filter_map(|it| Some((it.line, it.definition.as_ref()?.lines.into())));
+        Self {
+            path,
+            definitions: definitions.collect(),
+            references: of(OccurrenceKind::Reference).map(|it| it.line).collect(),
+            mentions: of(OccurrenceKind::Mention).map(|it| it.line).collect(),
         }
     }
 }

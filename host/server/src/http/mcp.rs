@@ -9,8 +9,8 @@ use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
-use codegrep::Answer;
-use codegrep_mcp::{Arguments, Finder, Handler, Progress};
+use codegrep::{Answer, Symbol};
+use codegrep_mcp::{Arguments, Caller, Finder, Handler, SymbolArguments};
 use rmcp::model::{ErrorData, Extensions};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -78,7 +78,7 @@ impl Drop for Admitted {
     }
 }
 
-/// MCP over streamable HTTP, with the tool `find_code`. Needs the right `search`.
+/// MCP over streamable HTTP, with `find_code` and `find_symbol`. Needs the right `search`.
 #[utoipa::path(post, path = "/mcp", operation_id = "mcp", request_body = Object, responses(
     (status = "2XX", description = "A JSON-RPC response or a stream of events. A notification gets 202."),
     (status = 429, description = "A quota is reached. A call of the tool gets a JSON-RPC error."),
@@ -148,22 +148,33 @@ impl Finder for Searches {
         self.0.repo_names()
     }
 
-    async fn find(
-        &self,
-        arguments: Arguments,
-        progress: Progress,
-        transport: &Extensions,
-    ) -> Result<Answer, codegrep_mcp::Failure> {
-        let call = transport.get::<Parts>().and_then(|it| it.extensions.get::<Arc<Admitted>>());
-        let call =
-            call.ok_or_else(|| codegrep_mcp::Failure::input("the call is not well formed"))?;
-        let Arguments { query, repo, code_bytes } = arguments;
-        let question = Question { query, repo, code_bytes, ..Question::default() };
-        let search =
-            self.0.search(call.place.clone(), question, move |event| progress.note(&event));
-        let ended = call.cancelled.run_until_cancelled(search).await;
-        ended.ok_or_else(codegrep_mcp::Failure::cancelled)?.map_err(for_agent)
+    async fn find(&self, arguments: Arguments, caller: Caller<'_>) -> ForAgent<Answer> {
+        let Arguments { query, repo, path, code_bytes } = arguments;
+        let question =
+            Question { query, repo, path, code_bytes: Some(code_bytes), ..Question::default() };
+        let Caller { progress, transport, .. } = caller;
+        admitted(transport, |place| self.0.search(place, question, move |it| progress.note(&it)))
+            .await
     }
+
+    async fn symbol(&self, arguments: SymbolArguments, caller: Caller<'_>) -> ForAgent<Symbol> {
+        let SymbolArguments { name: query, repo, path } = arguments;
+        let question = Question { query, repo, path, ..Question::default() };
+        admitted(caller.transport, |place| self.0.symbol(place, question)).await
+    }
+}
+
+type ForAgent<T> = Result<T, codegrep_mcp::Failure>;
+
+/// Does a call's work from its place in the queue, unless the call is cancelled.
+async fn admitted<T, Work: Future<Output = Result<T, Failure>>>(
+    transport: &Extensions,
+    work: impl FnOnce(Arc<Place>) -> Work,
+) -> ForAgent<T> {
+    let call = transport.get::<Parts>().and_then(|it| it.extensions.get::<Arc<Admitted>>());
+    let call = call.ok_or_else(|| codegrep_mcp::Failure::input("the call is not well formed"))?;
+    let ended = call.cancelled.run_until_cancelled(work(call.place.clone())).await;
+    ended.ok_or_else(codegrep_mcp::Failure::cancelled)?.map_err(for_agent)
 }
 
 fn for_agent(Failure { kind, message, retry_after }: Failure) -> codegrep_mcp::Failure {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use codegrep::{Answer, Capability, ErrorKind, Event, Policy, Request};
+use codegrep::{Answer, Capability, Error, ErrorKind, Event, Policy, Request, Source, Symbol};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
@@ -26,6 +26,8 @@ pub(crate) struct Question {
     pub(crate) query: String,
     /// A name from the tenant's `repos`. Needed if there are several.
     pub(crate) repo: Option<String>,
+    /// Search only this folder or file of the repository.
+    pub(crate) path: Option<String>,
     pub(crate) policy: Option<Name>,
     #[serde(default)]
     pub(crate) settings: BTreeMap<String, String>,
@@ -55,13 +57,7 @@ impl Tenant {
         // An unknown name should not have to wait for its error.
         self.policies.get(&policy_name).await?;
 
-        let arrived = Instant::now();
-        let waiting = Counted::by(&self.metrics.waiting);
-        let slot = timeout(allowed, self.queue.wait(&place)).await.map_err(|_| {
-            Failure::overloaded("the search waited its whole timeout in the queue", SOON)
-        })?;
-        drop(waiting);
-        self.metrics.queue_seconds.observe(arrived.elapsed().as_secs_f64());
+        let slot = self.wait(&place, allowed).await?;
 
         // The version is chosen now, and serves this search to its end.
         let policy = self.policies.get(&policy_name).await?;
@@ -72,6 +68,39 @@ impl Tenant {
             tenant.run(&policy, &repo_name, request).await
         })
         .await
+    }
+
+    /// The question's `query` is the name. It quotes lines and names definitions, so it needs the
+    /// capabilities that would let a policy do so.
+    pub(crate) async fn symbol(
+        self: &Arc<Self>,
+        place: Arc<Place>,
+        question: Question,
+    ) -> Result<Symbol, Failure> {
+        if ![Capability::Files, Capability::Outline].iter().all(|it| self.capabilities.contains(it))
+        {
+            return Err(Failure::input("this tenant lacks the capability `files` or `outline`"));
+        }
+        let (root, repo) = self.repo(question.repo.as_deref())?;
+        let request = self.request(question, &self.default_policy, repo)?.timeout(self.timeout);
+        let (slot, tenant) = (self.wait(&place, self.timeout).await?, self.clone());
+        let finding = self.on_own_threads(async move {
+            let _held = (place, slot, Counted::by(&tenant.metrics.running));
+            tenant.engine.symbol(request).await.map_err(without_own_paths)
+        });
+        let mut symbol = finding.await?;
+        symbol.root = root.to_owned();
+        Ok(symbol)
+    }
+
+    /// Gives what holds the turn.
+    async fn wait(&self, place: &Place, allowed: Duration) -> Result<impl Send + use<>, Failure> {
+        let (arrived, _waiting) = (Instant::now(), Counted::by(&self.metrics.waiting));
+        let slot = timeout(allowed, self.queue.wait(place)).await.map_err(|_| {
+            Failure::overloaded("the search waited its whole timeout in the queue", SOON)
+        })?;
+        self.metrics.queue_seconds.observe(arrived.elapsed().as_secs_f64());
+        Ok(slot)
     }
 
     fn repo(&self, name: Option<&str>) -> Result<(&str, &Repo), Failure> {
@@ -92,8 +121,13 @@ impl Tenant {
         if code_bytes > MAX_CODE_BYTES {
             return Err(Failure::input(format!("`code_bytes` is at most {MAX_CODE_BYTES}")));
         }
+        // An absolute one would let a tenant guess where the root is.
+        if question.path.as_ref().is_some_and(|path| std::path::Path::new(path).has_root()) {
+            return Err(Failure::input("`path` starts at the repository's root, with no `/`"));
+        }
+        let source = question.path.into_iter().fold(Source::from(&repo.root), Source::path);
         let mut request =
-            Request::new(question.query, &repo.root).code_bytes(code_bytes).seed(question.seed);
+            Request::new(question.query, source).code_bytes(code_bytes).seed(question.seed);
         let configured = self.settings.iter().filter(|_| *policy == self.default_policy);
         for (name, value) in configured.chain(&question.settings) {
             request = request.setting(name, value);
@@ -127,12 +161,19 @@ impl Tenant {
         let (tenant, policy, digest) = (self.name.as_str(), id.name.as_str(), id.digest.as_str());
         tracing::info!(tenant, repo, policy, digest, outcome, seconds, "search");
 
-        ended.map_err(|error| match error.kind() {
-            kind @ (ErrorKind::Repository | ErrorKind::Io) => {
-                let failure = Failure::internal("the repository cannot be searched", error);
-                Failure { kind: Kind::Library(kind), ..failure }
-            }
-            _ => error.into(),
-        })
+        let mut answer = ended.map_err(without_own_paths)?;
+        // Where the server keeps a repository is no tenant's concern.
+        answer.root = repo.to_owned();
+        Ok(answer)
+    }
+}
+
+fn without_own_paths(error: Error) -> Failure {
+    match error.kind() {
+        kind @ (ErrorKind::Repository | ErrorKind::Io) => {
+            let failure = Failure::internal("the repository cannot be searched", error);
+            Failure { kind: Kind::Library(kind), ..failure }
+        }
+        _ => error.into(),
     }
 }

@@ -1,20 +1,25 @@
 //! What a shortlisted file's best definitions and passages say of it.
 
-use codegrep_guest::paths;
+use codegrep_guest::outline::Definition;
+use rustc_hash::FxHashMap;
 
-use super::definitions::Context;
+use super::units::Entry;
 use crate::bm25::saturated;
+use crate::context::{Context, Reading, worth_of};
 use crate::forms::distinct;
-use crate::parsed::{Parsed, Unit, term_counts};
+use crate::math::{ln_1p, most};
+use crate::parsed::{Parsed, Tally, Unit};
 use crate::table::{Table, best_rows};
 use crate::vocabulary::{Measure, Term};
-use crate::weights::Model;
 
 const UNIT_SCORES: &[&str] = &[
+    "body.focus",
     "body.words",
     "body.title",
     "body.names",
     "body.pairs",
+    "body.above",
+    "body.passage",
     "name.both",
     "name.own",
     "name.own_title",
@@ -25,118 +30,139 @@ const UNIT_SCORES: &[&str] = &[
     "name.owner_words",
     "name.qualified_title",
     "name.with_path",
+    "name.beyond_path",
+    "frame.depth",
 ];
 /// What is taken from the one definition of a file that is likeliest to be changed.
 const LIKELIEST_SCORES: &[&str] =
     &["body.focus", "body.names", "body.pairs", "name.focus", "name.with_path", "signature.words"];
 const PASSAGE_LINES: u32 = 4;
 
-pub(crate) fn add(
+pub(super) fn add(
     table: &mut Table,
     context: &Context,
     files: &[Parsed],
-    units: &[Table],
-    shares: &[f32],
+    entries: &[Entry],
+    units: &Table,
 ) {
+    let best_of = |name: &str| {
+        let values = units.column(name).unwrap_or_default();
+        units.groups.iter().map(move |group| most(values[group.clone()].iter().copied()))
+    };
     for name in UNIT_SCORES {
-        let best = units.iter().map(|units| most(units, &format!("{name}.log")).exp_m1());
+        let best = best_of(&format!("{name}.log")).map(f32::exp_m1);
         table.add_score(&format!("best.{name}"), best.collect());
     }
-    table.add("best.name.qualified", units.iter().map(|units| most(units, "name.qualified")));
+    table.add("best.name.qualified", best_of("name.qualified"));
+    table.add("best.frame.line", best_of("frame.line"));
 
-    let classes = |stress: &dyn Fn(&str) -> f32| {
-        let best = |file: &Parsed| {
-            let classes = file.definitions.iter().filter(|definition| definition.kind == "class");
-            classes.map(|class| stress(&class.name)).fold(0.0, f32::max)
-        };
-        files.iter().map(best).collect()
-    };
-    table.add_score("best.class", classes(&|name| context.stress(name, Term::weight)));
-    table.add_score("best.class_title", classes(&|name| context.stress(name, Term::in_title)));
-    table.add_score("best.class_exact", classes(&|name| context.exact_stress(name)));
-
+    let mut tally = Tally::default();
     for (name, weight) in
         [("best.passage", Term::weight as Measure), ("best.passage_title", Term::in_title)]
     {
-        let terms = 0..context.vocabulary.terms.len();
-        let worth: Vec<_> = terms.map(|term| context.word_worth(term, weight)).collect();
-        table.add_score(name, files.iter().map(|file| best_passage(file, &worth)).collect());
-    }
-    table.add_score(
-        "best.all_names",
-        files.iter().map(|file| defined_words(file, context)).collect(),
-    );
-    add_signatures(table, context, files);
-
-    let function_lines = |file: &Parsed| {
-        file.units.iter().filter(|unit| unit.is_function).map(Unit::lines).sum::<f32>()
-    };
-    table.add("best.function_lines", files.iter().map(|file| function_lines(file).ln_1p() / 8.0));
-
-    let folder = |file: &Parsed| paths::folder(&context.corpus.files[file.row].path);
-    let neighbours = files.iter().map(|file| {
-        let others = files
-            .iter()
-            .zip(shares)
-            .filter(|(other, _)| other.row != file.row && folder(other) == folder(file));
-        others.map(|(_, share)| share).sum::<f32>()
-    });
-    table.add("best.neighbours", neighbours);
-}
-
-/// The scores above may each come from another definition. These all come from one.
-pub(crate) fn add_likeliest(table: &mut Table, units: &[Table], definitions: &Model) {
-    let likeliest: Vec<_> = (units.iter())
-        .map(|units| units.select(&best_rows(&definitions.score(units), 1, |_| true)))
-        .collect();
-    for name in LIKELIEST_SCORES {
-        let scores = likeliest.iter().map(|unit| most(unit, &format!("{name}.log")).exp_m1());
-        table.add_score(&format!("likeliest.{name}"), scores.collect());
-    }
-    table.add("likeliest.size", likeliest.iter().map(|unit| most(unit, "unit.size")));
-    // The more definitions a file has, the better its best one looks by chance.
-    table.add("prior.definitions", units.iter().map(|units| (units.rows() as f32).ln_1p() / 5.0));
-}
-
-/// BM25 of each file's signatures, taken together.
-fn add_signatures(table: &mut Table, context: &Context, files: &[Parsed]) {
-    let mean_units =
-        files.iter().map(|file| file.units.len() as f32).sum::<f32>() / files.len() as f32;
-    let counts = |file: &Parsed| {
-        let places = file.units.iter().flat_map(|unit| file.signature(unit)).copied();
-        (term_counts(&places.collect::<Vec<_>>()), file.units.len() as f32 / (mean_units + 1.0))
-    };
-    let counts: Vec<_> = files.iter().map(counts).collect();
-    for (name, weight) in
-        [("signature.words", Term::weight as Measure), ("signature.title", Term::in_title)]
-    {
-        let scores = counts.iter().map(|(counts, length)| {
-            let score =
-                |&(term, count)| context.word_worth(term, weight) * saturated(count, *length, 0.5);
-            counts.iter().map(score).sum()
-        });
+        let worths = context.word_worths(weight);
+        let scores = files.iter().map(|it| tally.best_passage(&it.places, PASSAGE_LINES, &worths));
         table.add_score(name, scores.collect());
     }
+    let by_file: Vec<_> = units.groups.iter().map(|group| &entries[group.clone()]).collect();
+    add_names(table, context, files, &by_file);
+    add_functions(table, context, files);
 }
 
-fn most(table: &Table, name: &str) -> f32 {
-    table.column(name).unwrap_or_default().iter().copied().fold(0.0, f32::max)
+/// Adds what the names that each file defines, taken together, say.
+fn add_names(table: &mut Table, context: &Context, files: &[Parsed], entries: &[&[Entry]]) {
+    let classes = files.iter().map(|file| -> Vec<_> {
+        let is_class = |definition: &&Definition| definition.kind == "class";
+        let own_names =
+            file.definitions.iter().filter(is_class).map(|it| it.name.rsplit('.').next());
+        own_names.flatten().map(|name| context.read(name)).collect()
+    });
+    let classes: Vec<_> = classes.collect();
+    let mut of_classes = |name, stress: fn(&Reading) -> f32| {
+        table.add_score(name, classes.iter().map(|all| most(all.iter().map(stress))).collect());
+    };
+    of_classes("best.class", |name| name.stress(Term::weight));
+    of_classes("best.class_title", |name| name.stress(Term::in_title));
+    of_classes("best.class_exact", |name| name.exact);
+
+    let words = entries.iter().zip(&classes).map(|(entries, classes)| {
+        let names = entries.iter().map(|it| &it.own).chain(classes);
+        distinct(names.flat_map(|name| name.terms.iter().copied()).collect())
+    });
+    let words: Vec<_> = words.collect();
+    let worths = [Term::weight, Term::in_title].map(|weight| context.word_worths(weight));
+    for (name, worths) in [("best.all_names", &worths[0]), ("best.all_names_title", &worths[1])] {
+        table.add_score(name, words.iter().map(|terms| worth_of(terms, worths)).collect());
+    }
+
+    // Most languages put no keyword before a method's name, so only an outline shows who has it.
+    let mut definers = FxHashMap::<_, (f32, Vec<usize>)>::default();
+    for it in entries.iter().copied().flatten().filter(|it| it.unit.is_function) {
+        let stress = it.own.stress(Term::weight) * worth_of(&it.own.terms, &context.corpus.rarity);
+        if stress > 0.0 {
+            let places = &mut definers.entry(it.unit.own_name()).or_insert((stress, Vec::new())).1;
+            places.extend(Some(it.place).filter(|place| places.last() != Some(place)));
+        }
+    }
+    let mut shared = vec![0.0; files.len()];
+    for (stress, places) in definers.values() {
+        places.iter().for_each(|&place| shared[place] += stress / places.len() as f32);
+    }
+    table.add_score("best.functions_named", shared);
 }
 
-/// The most that the distinct terms of a few neighbouring lines are worth.
-fn best_passage(file: &Parsed, worth: &[f32]) -> f32 {
-    let passages = file.places.chunk_by(|a, b| a.line / PASSAGE_LINES == b.line / PASSAGE_LINES);
-    passages
-        .map(|passage| term_counts(passage).iter().map(|&(term, _)| worth[term]).sum())
-        .fold(0.0, f32::max)
+/// BM25 of each file's signatures, and of its functions without the comments and imports around.
+fn add_functions(table: &mut Table, context: &Context, files: &[Parsed]) {
+    fn functions(file: &Parsed) -> impl Iterator<Item = &Unit> {
+        file.units.iter().filter(|unit| unit.is_function)
+    }
+    let lines: Vec<f32> = files.iter().map(|file| functions(file).map(Unit::lines).sum()).collect();
+    table.add("best.function_lines", lines.iter().map(|&lines| ln_1p(lines) / 8.0));
+    let share = |(file, lines): (&Parsed, &f32)| (lines / file.last_line()).min(1.0);
+    table.add("prior.function_share", files.iter().zip(&lines).map(share));
+
+    let mean = |sum: f32| sum / files.len() as f32 + 1.0;
+    let mean_units = mean(files.iter().map(|file| file.units.len() as f32).sum());
+    let mean_lines = mean(lines.iter().sum());
+    let (words, title) = (context.word_worths(Term::weight), context.word_worths(Term::in_title));
+    let bm25 = |counts: &[(usize, f32)], length, worths: &[f32]| -> f32 {
+        counts.iter().map(|&(term, count)| worths[term] * saturated(count, length, 0.5)).sum()
+    };
+    let mut tally = Tally::default();
+    let scores = files.iter().zip(lines).map(|(file, lines)| {
+        let counts = tally.count(functions(file).flat_map(|unit| file.signature(unit)));
+        let length = file.units.len() as f32 / mean_units;
+        let of_signatures = [&words, &title].map(|worths| bm25(counts, length, worths));
+        let counts = tally.count(functions(file).flat_map(|unit| file.places_of(unit)));
+        [
+            of_signatures,
+            [&context.corpus.focus, &title].map(|it| bm25(counts, lines / mean_lines, it)),
+        ]
+    });
+    let scores: Vec<_> = scores.collect();
+    let names =
+        ["signature.words", "signature.title", "best.in_functions", "best.in_functions_title"];
+    for (at, name) in names.into_iter().enumerate() {
+        table.add_score(name, scores.iter().map(|scores| scores.as_flattened()[at]).collect());
+    }
 }
 
-/// How much of the issue the words of all the file's defined names cover.
-fn defined_words(file: &Parsed, context: &Context) -> f32 {
-    let names = file.definitions.iter().filter_map(|definition| definition.name.rsplit('.').next());
-    let terms = distinct(names.flat_map(|name| context.vocabulary.forms.read(name).0).collect());
-    terms
-        .into_iter()
-        .map(|term| context.vocabulary.terms[term].weight() * context.corpus.rarity[term])
-        .sum()
+/// The scores above may each come from another definition. These all come from one, by `scores`.
+pub(super) fn add_likeliest(table: &mut Table, units: &Table, scores: &[f32]) {
+    let likeliest = units.groups.iter().map(|group| {
+        best_rows(&scores[group.clone()], 1, |_| true).first().map(|at| group.start + at)
+    });
+    let likeliest: Vec<_> = likeliest.collect();
+    let values = |name: &str| {
+        let values = units.column(name).unwrap_or_default();
+        likeliest.iter().map(move |row| row.map_or(0.0, |row| values[row]))
+    };
+    for name in LIKELIEST_SCORES {
+        let scores = values(&format!("{name}.log")).map(f32::exp_m1);
+        table.add_score(&format!("likeliest.{name}"), scores.collect());
+    }
+    table.add("likeliest.size", values("unit.size"));
+    table.add("likeliest.branches", values("unit.branches"));
+    // The more definitions a file has, the better its best one looks by chance.
+    table.add("prior.definitions", units.groups.iter().map(|it| ln_1p(it.len() as f32) / 5.0));
 }

@@ -43,6 +43,9 @@ pub(crate) fn names(issue: &Issue) -> Vec<String> {
 }
 
 pub(crate) fn pointers<'a>(corpus: &Corpus, issue: &'a Issue) -> Vec<Pointer<'a>> {
+    if issue.mentions.paths.is_empty() {
+        return Vec::new();
+    }
     let by_name = corpus.rows_by(paths::file_name);
     let (mut mentions, outermost_first): (Vec<_>, Vec<_>) =
         issue.mentions.paths.iter().partition(|mention| mention.innermost_first);

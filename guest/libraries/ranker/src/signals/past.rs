@@ -1,9 +1,10 @@
 //! What earlier commits say: where similar changes went, and where work is going on.
 
-use codegrep_guest::history::{Change, Commit, MessageTerms};
-use codegrep_guest::paths;
+use codegrep_guest::history::{Change, MessageTerms, Messages};
+use codegrep_guest::{paths, words};
 use rustc_hash::FxHashMap;
 
+use super::relations::Relation;
 use crate::bm25::{rarity, saturated};
 use crate::corpus::Corpus;
 use crate::table::{Table, best_rows};
@@ -21,6 +22,8 @@ pub(crate) struct Leads {
     like_title: Vec<f32>,
     cited: Vec<usize>,
     recent: Vec<usize>,
+    /// The commits whose messages speak of a fix.
+    fixes: Vec<u32>,
 }
 
 impl Leads {
@@ -57,36 +60,34 @@ impl Leads {
         let mut positions: Vec<_> = chosen.into_iter().flatten().map(|at| at as u32).collect();
         positions.sort_unstable();
         positions.dedup();
-        Self { positions, like_issue, like_title, cited, recent }
+        let [.., fixes, typos] = &holders[..] else {
+            return Self { positions, like_issue, like_title, cited, recent, fixes: Vec::new() };
+        };
+        let fixes = fixes.iter().copied().filter(|at| typos.binary_search(at).is_err()).collect();
+        Self { positions, like_issue, like_title, cited, recent, fixes }
     }
 
-    /// How many commits it takes to have all the recent ones.
-    pub(crate) fn reach(&self) -> u32 {
-        self.recent.last().map_or(0, |&at| at as u32 + 1)
+    fn is_fix(&self, at: usize) -> bool {
+        self.fixes.binary_search(&(at as u32)).is_ok()
     }
 }
 
-fn is_fix(message: &str) -> bool {
-    let message = message.to_ascii_lowercase();
-    ["fix", "bug", "close", "resolve"].iter().any(|word| message.contains(word))
-        && !message.contains("typo")
+/// Adds, after the issue's words, the terms that tell fixes and then those that tell typos.
+pub(crate) fn add_kinds_to(messages: &Messages) {
+    for kind in [&["fix", "bug", "bugfix", "hotfix", "close", "resolve"][..], &["typo"]] {
+        messages
+            .add_term(&kind.iter().flat_map(|word| words::forms(word)).collect::<Vec<_>>(), false);
+    }
 }
 
 /// The rows that each of the [`Leads`] touched.
 pub(crate) struct Past {
     leads: Leads,
     touched: Vec<Vec<usize>>,
-    /// For each of the latest commits, whether its message speaks of a fix.
-    fixes: Vec<bool>,
 }
 
 impl Past {
-    pub(crate) fn new(
-        leads: Leads,
-        changes: &[Change],
-        latest: &[Commit],
-        corpus: &Corpus,
-    ) -> Self {
+    pub(crate) fn new(leads: Leads, changes: &[Change], corpus: &Corpus) -> Self {
         let by_name = corpus.rows_by(paths::file_name);
         let is_whole = corpus.is_whole();
         let row_of = |path: &String| match &by_name.get(paths::file_name(path))?[..] {
@@ -97,8 +98,7 @@ impl Past {
         let rows = |change: &Change| {
             change.paths.iter().filter(|_| !change.cut).filter_map(row_of).collect()
         };
-        let fixes = latest.iter().map(|commit| is_fix(&commit.message)).collect();
-        Self { leads, touched: changes.iter().map(rows).collect(), fixes }
+        Self { leads, touched: changes.iter().map(rows).collect() }
     }
 
     /// Each commit's position, its rows, and the part of its vote that each row gets.
@@ -112,7 +112,7 @@ impl Past {
         })
     }
 
-    pub(crate) fn add(&self, table: &mut Table, corpus: &Corpus, tests: &[(usize, f32)]) {
+    pub(crate) fn add(&self, table: &mut Table, corpus: &Corpus) {
         let Leads { like_issue, like_title, cited, recent, .. } = &self.leads;
         let votes = |vote: &dyn Fn(usize) -> f32| {
             let mut scores = vec![0.0; corpus.files.len()];
@@ -125,6 +125,13 @@ impl Past {
         let fading = |at: usize, half_life: f32| {
             recent.binary_search(&at).map_or(0.0, |age| (-(age as f32) / half_life).exp2())
         };
+        table.add_score(
+            "past.recent_similar",
+            votes(&|at| fading(at, 300.0) * like_issue[at].powi(2)),
+        );
+        table.add_score("past.last", votes(&|at| fading(at, 3.0)));
+        table.add_score("past.lately", votes(&|at| fading(at, 60.0)));
+        self.add_breadth(table, corpus);
         table.add_score("past.similar", votes(&|at| like_issue[at].powi(3)));
         table.add_score("past.closest", votes(&|at| like_issue[at].powi(8)));
         table.add_score("past.similar_title", votes(&|at| like_title[at].powi(4)));
@@ -133,7 +140,7 @@ impl Past {
         table.add_score("past.busy", votes(&|at| fading(at, 300.0)));
         table.add_score(
             "past.fixed",
-            votes(&|at| fading(at, 300.0) * f32::from(self.fixes.get(at) == Some(&true))),
+            votes(&|at| fading(at, 300.0) * f32::from(self.leads.is_fix(at))),
         );
 
         // A file that every commit touches is touched by the similar ones too.
@@ -145,43 +152,49 @@ impl Past {
             "past.particular",
             against_busy(votes(&|at| like_issue[at].powi(4) + like_title[at].powi(4))),
         );
-
-        let mut with_tests = vec![0.0; corpus.files.len()];
-        for &(test, weight) in tests {
-            let commits = || self.commits(corpus).filter(|(_, rows, _)| rows.contains(&test));
-            let vote = weight / (1.0 + commits().count() as f32);
-            commits().for_each(|(_, rows, part)| {
-                rows.iter().for_each(|&row| with_tests[row] += vote * part)
-            });
-        }
-        table.add_score("past.with_tests", with_tests);
     }
 
-    /// Adds, for the `shortlist`, how often each file changes together with the likely others.
-    pub(crate) fn add_together(
-        &self,
-        table: &mut Table,
-        corpus: &Corpus,
-        shortlist: &[usize],
-        shares: &[f32],
-    ) {
-        let places: FxHashMap<_, _> =
-            shortlist.iter().enumerate().map(|(place, &row)| (row, place)).collect();
-        let commits: Vec<(Vec<usize>, f32)> = (self.commits(corpus))
-            .map(|(_, rows, part)| {
-                (rows.iter().filter_map(|row| places.get(row).copied()).collect(), part)
-            })
-            .collect();
-        let mut changes = vec![1.0; shortlist.len()];
-        commits.iter().flat_map(|(places, _)| places).for_each(|&place| changes[place] += 1.0);
-        let mut together = vec![0.0; shortlist.len()];
-        for (places, part) in &commits {
-            for &place in places {
-                let others = places.iter().filter(|&&other| other != place);
-                together[place] +=
-                    others.map(|&other| part * shares[other] / changes[other]).sum::<f32>();
+    /// Adds how few other files change along with each, and with any fix in this project.
+    fn add_breadth(&self, table: &mut Table, corpus: &Corpus) {
+        let (mut alone, mut all) = (vec![0.5; corpus.files.len()], vec![1.5; corpus.files.len()]);
+        let (mut narrow, mut fixes) = (1.0, 2.0);
+        for (at, rows, part) in self.commits(corpus) {
+            for &row in rows {
+                (alone[row], all[row]) = (alone[row] + part, all[row] + 1.0);
+            }
+            if self.leads.is_fix(at) && rows.iter().any(|&row| corpus.sought[row]) {
+                (narrow, fixes) = (narrow + part, fixes + 1.0);
             }
         }
-        table.add("past.together", together.into_iter().map(f32::sqrt));
+        table.add("past.alone", alone.iter().zip(all).map(|(alone, all)| alone / all));
+        table.add_constant("past.narrow", narrow / fixes);
+    }
+
+    /// For each row, how often it changed together with some rows, each with a weight.
+    pub(crate) fn changed_with(&self, corpus: &Corpus, others: &[(usize, f32)]) -> Vec<f32> {
+        let mut scores = vec![0.0; corpus.files.len()];
+        for &(other, weight) in others {
+            let commits = || self.commits(corpus).filter(|(_, rows, _)| rows.contains(&other));
+            let vote = weight / (1.0 + commits().count() as f32);
+            commits().for_each(|(_, rows, part)| {
+                rows.iter().for_each(|&row| scores[row] += vote * part)
+            });
+        }
+        scores
+    }
+
+    /// For each two files of the `shortlist`, how often the second changes when the first does.
+    pub(super) fn together(&self, corpus: &Corpus, shortlist: &[usize]) -> Relation {
+        let size = shortlist.len();
+        let (mut changes, mut together) = (vec![1.0; size], vec![0.0; size * size]);
+        let places: FxHashMap<_, _> = shortlist.iter().zip(0..).collect();
+        for (_, rows, part) in self.commits(corpus) {
+            let places = || rows.iter().filter_map(|row| places.get(row).copied());
+            for a in places() {
+                changes[a] += 1.0;
+                places().for_each(|b: usize| together[a * size + b] += part);
+            }
+        }
+        Relation::of("together", size, |a, b| together[a * size + b] / changes[a])
     }
 }

@@ -1,63 +1,62 @@
 //! How well each file's path matches the words.
 
 use codegrep_guest::paths;
-use codegrep_guest::words;
-use rustc_hash::FxHashMap;
 
 use crate::bm25::rarity;
-use crate::corpus::{Corpus, module_name, module_path};
+use crate::context::worth_of;
+use crate::corpus::Corpus;
+use crate::forms::distinct;
+use crate::math::ln_1p;
 use crate::table::Table;
 use crate::vocabulary::{Kind, Measure, Term, Vocabulary, name_key};
 
 pub(crate) fn add(table: &mut Table, corpus: &Corpus, vocabulary: &Vocabulary) {
-    let terms_in = |text| vocabulary.forms.terms_in(text);
-    let in_name: Vec<_> = corpus.paths().map(|path| terms_in(module_name(path))).collect();
-    let in_path: Vec<_> = corpus.paths().map(|path| terms_in(module_path(path))).collect();
+    let (mut in_name, mut in_path) = (Vec::new(), Vec::new());
+    let (mut name_words, mut path_words) = (Vec::new(), Vec::new());
+    // Neighbours mostly share their folder.
+    let mut above = ("", (Vec::new(), 0));
+    for (path, name) in corpus.module_paths().zip(corpus.module_names()) {
+        if above.0 != paths::folder(path) {
+            above = (paths::folder(path), vocabulary.forms.read(paths::folder(path)));
+        }
+        let ((terms, words), (in_folder, folder_words)) = (vocabulary.forms.read(name), &above.1);
+        in_path.push(distinct([&terms[..], in_folder].concat()));
+        in_name.push(distinct(terms));
+        name_words.push(words.max(1) as f32);
+        path_words.push((words + folder_words).max(1) as f32);
+    }
 
-    let scores = |matched: &[Vec<usize>], weight: Measure| {
-        let mut holders = vec![0.0; vocabulary.terms.len()];
-        let mut total = 0.0;
+    let mut add = |matched: &[Vec<usize>], columns: &[(&str, Measure)]| {
+        let (mut holders, mut total) = (vec![0.0; vocabulary.terms.len()], 0.0);
         for (row, stands_for) in corpus.sought_rows() {
             total += stands_for;
             matched[row].iter().for_each(|&term| holders[term] += stands_for);
         }
-        let worth = |&term: &usize| weight(&vocabulary.terms[term]) * rarity(holders[term], total);
-        matched.iter().map(|terms| terms.iter().map(worth).sum()).collect()
+        for (name, weight) in columns {
+            let worth = |(term, &holders)| weight(term) * rarity(holders, total);
+            let worths: Vec<_> = vocabulary.terms.iter().zip(&holders).map(worth).collect();
+            table.add_score(name, matched.iter().map(|terms| worth_of(terms, &worths)).collect());
+        }
     };
-    table.add_score("path.name", scores(&in_name, Term::weight));
-    table.add_score("path.name_title", scores(&in_name, Term::in_title));
-    table.add_score("path.whole", scores(&in_path, Term::weight));
-    table.add_score("path.whole_title", scores(&in_path, Term::in_title));
-
-    let mut of_parts = FxHashMap::default();
-    let mut parts_in =
-        |text| of_parts.entry(text).or_insert_with(|| vocabulary.forms.parts_in(text)).clone();
-    let in_name_parts: Vec<_> = corpus.paths().map(|path| parts_in(module_name(path))).collect();
-    let in_folder_parts: Vec<_> =
-        corpus.paths().map(|path| parts_in(paths::folder(path))).collect();
-    table.add_score("path.name_parts", scores(&in_name_parts, Term::weight));
-    table.add_score("path.name_parts_title", scores(&in_name_parts, Term::in_title));
-    table.add_score("path.folder_parts", scores(&in_folder_parts, Term::weight));
+    let (whole, title): (Measure, Measure) = (Term::weight, Term::in_title);
+    add(&in_name, &[("path.name", whole), ("path.name_title", title)]);
+    add(&in_path, &[("path.whole", whole), ("path.whole_title", title)]);
+    add(&corpus.in_name, &[("path.name_parts", whole), ("path.name_parts_title", title)]);
+    add(&corpus.in_folder, &[("path.folder_parts", whole)]);
     let focus =
-        |matched: &[Vec<usize>]| matched.iter().map(|terms| corpus.focus_of(terms)).collect();
-    table.add_score("path.name_focus", focus(&in_name_parts));
-    table.add_score("path.folder_focus", focus(&in_folder_parts));
+        |all: &[Vec<usize>]| all.iter().map(|terms| worth_of(terms, &corpus.focus)).collect();
+    table.add_score("path.name_focus", focus(&corpus.in_name));
+    table.add_score("path.folder_focus", focus(&corpus.in_folder));
 
-    let coverage = |text: &str, terms: &[usize]| match terms.len() {
-        0 => 0.0,
-        found => found as f32 / words::split(text).count().max(1) as f32,
-    };
-    table.add(
-        "path.name_covered",
-        corpus.paths().zip(&in_name).map(|(path, terms)| coverage(module_name(path), terms)),
-    );
-    table.add(
-        "path.whole_covered",
-        corpus.paths().zip(&in_path).map(|(path, terms)| coverage(module_path(path), terms)),
-    );
-    let as_name = corpus.paths().zip(&in_name).map(|(path, terms)| {
-        let key = (!terms.is_empty()).then(|| name_key(module_name(path)))?;
+    let coverage = |(terms, words): (&Vec<usize>, &f32)| terms.len() as f32 / words;
+    table.add("path.name_covered", in_name.iter().zip(&name_words).map(coverage));
+    table.add("path.whole_covered", in_path.iter().zip(&path_words).map(coverage));
+    let in_title = |&&term: &&usize| vocabulary.terms[term].in_title() > 0.0;
+    let of_title = in_name.iter().map(|terms| terms.iter().filter(in_title).count() as f32);
+    table.add("path.name_in_title", of_title.zip(&name_words).map(|(found, words)| found / words));
+    let as_name = corpus.module_names().zip(&in_name).map(|(name, terms)| {
+        let key = (!terms.is_empty()).then(|| name_key(name))?;
         vocabulary.find(Kind::Name, &key).or(vocabulary.find(Kind::Pair, &key)).map(Term::weight)
     });
-    table.add("path.is_name", as_name.map(|weight| weight.unwrap_or(0.0).ln_1p()));
+    table.add("path.is_name", as_name.map(|weight| ln_1p(weight.unwrap_or(0.0))));
 }

@@ -1,9 +1,11 @@
 //! How much of a question one part of a file answers.
 
 use codegrep_guest::terms::Place;
+use codegrep_guest::words;
 
-use super::definitions::Context;
-use crate::parsed::{Parsed, term_counts};
+use crate::context::Context;
+use crate::corpus::module_name;
+use crate::parsed::{Parsed, Tally};
 use crate::table::Table;
 use crate::vocabulary::Term;
 
@@ -18,17 +20,35 @@ const OPENING_LINES: u32 = 30;
 
 /// Adds the shares of the question's words, by rarity, that some neighbouring lines hold.
 pub(crate) fn add(table: &mut Table, context: &Context, files: &[Parsed]) {
-    let terms = 0..context.vocabulary.terms.len();
-    let worth: Vec<_> = terms.map(|term| context.word_worth(term, Term::in_title)).collect();
+    let worth = context.word_worths(Term::in_title);
     let whole = worth.iter().sum::<f32>().max(1e-3);
     for (name, lines) in WINDOWS {
         table.add(name, files.iter().map(|file| best_window(&file.places, lines, &worth) / whole));
     }
     let opening = |file: &Parsed| {
         let end = file.places.partition_point(|place| place.line <= OPENING_LINES);
-        term_counts(&file.places[..end]).iter().map(|&(term, _)| worth[term]).sum::<f32>()
+        Tally::default().worth(&file.places[..end], &worth)
     };
     table.add("question.opening", files.iter().map(|file| opening(file) / whole));
+}
+
+/// Adds how exactly the question spells each file's name: `Header` is not `Headers`.
+pub(crate) fn add_spelling(table: &mut Table, Context { issue, corpus, .. }: &Context) {
+    let text = issue.lines.first().map_or("", |line| &line.text);
+    let key = |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase();
+    let names = text.split(|c| !words::is_identifier_char(c) && c != '-');
+    let names: Vec<_> = names.map(key).collect();
+    let stems = || corpus.paths().map(|path| module_name(path).split('.').next().unwrap_or(path));
+    table.add_flag(
+        "question.name",
+        stems().map(|stem| !stem.is_empty() && names.contains(&key(stem))),
+    );
+    let is_written = |word: &&str| words::split(text).any(|it| it.eq_ignore_ascii_case(word));
+    let share = |stem| {
+        words::split(stem).filter(is_written).count() as f32
+            / words::split(stem).count().max(1) as f32
+    };
+    table.add("question.name_words", stems().map(share));
 }
 
 /// The most that the distinct terms of any run of `lines` lines are worth.

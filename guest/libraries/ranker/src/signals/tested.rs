@@ -41,15 +41,16 @@ pub(crate) fn best_tests(corpus: &Corpus, vocabulary: &Vocabulary) -> Vec<(usize
     best.iter().map(|&at| (rows[at], (scores[at] / scores[best[0]]).powi(4))).collect()
 }
 
+/// The stems of the words of a name or a path, but for those that all tests have.
+pub(crate) fn stems(text: &str) -> FxHashSet<String> {
+    let stems = words::split(text).map(|word| words::stem(&word.to_ascii_lowercase()).to_owned());
+    stems
+        .filter(|stem| !matches!(stem.as_str(), "test" | "spec" | "unit" | "src" | "lib"))
+        .collect()
+}
+
 /// A test is often named after the file that it covers.
 pub(crate) fn add(table: &mut Table, corpus: &Corpus, tests: &[(usize, f32)]) {
-    let stems = |text: &str| -> FxHashSet<String> {
-        let stems =
-            words::split(text).map(|word| words::stem(&word.to_ascii_lowercase()).to_owned());
-        stems
-            .filter(|stem| !matches!(stem.as_str(), "test" | "spec" | "unit" | "src" | "lib"))
-            .collect()
-    };
     let tests: Vec<_> = tests
         .iter()
         .map(|&(row, share)| (stems(module_path(&corpus.files[row].path)), share))

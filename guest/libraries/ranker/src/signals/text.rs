@@ -3,6 +3,7 @@
 use crate::bm25::saturated;
 use crate::corpus::Corpus;
 use crate::issue::Field;
+use crate::math::ln_1p;
 use crate::table::Table;
 use crate::vocabulary::{Kind, Measure, Term, Vocabulary};
 
@@ -11,8 +12,10 @@ const MAX_PHRASE_HOLDERS: f32 = 8.0;
 
 #[derive(Clone, Copy)]
 enum Scoring {
-    /// BM25, with this penalty for length.
-    Bm25(f32),
+    /// BM25.
+    Usual,
+    /// BM25 with little penalty for length.
+    Lenient,
     /// The term's rarity, however often it occurs.
     Presence,
     /// BM25 that favours rare terms twice over.
@@ -27,35 +30,37 @@ enum Scoring {
 
 type Column = (&'static str, Kind, Measure, Scoring);
 
-const USUAL: Scoring = Scoring::Bm25(0.75);
-const LENIENT: Scoring = Scoring::Bm25(0.3);
-
 const COLUMNS: &[Column] = &[
-    ("text.all", Kind::Word, Term::weight, USUAL),
+    ("text.all", Kind::Word, Term::weight, Scoring::Usual),
     ("text.focus", Kind::Word, |_| 1.0, Scoring::Focused),
-    ("text.all_lenient", Kind::Word, Term::weight, LENIENT),
+    ("text.all_lenient", Kind::Word, Term::weight, Scoring::Lenient),
     ("text.all_present", Kind::Word, Term::weight, Scoring::Presence),
     ("text.all_rare", Kind::Word, Term::weight, Scoring::Rare),
     ("text.title_rare", Kind::Word, Term::in_title, Scoring::Rare),
     ("text.title_frequent", Kind::Word, Term::in_title, Scoring::Frequent),
     ("names.frequent", Kind::Name, Term::weight, Scoring::Frequent),
-    ("text.title", Kind::Word, Term::in_title, USUAL),
+    ("text.title", Kind::Word, Term::in_title, Scoring::Usual),
     ("text.title_present", Kind::Word, Term::in_title, Scoring::Presence),
-    ("text.lead", Kind::Word, |term| term.stress(Field::Prose) * f32::from(term.in_lead), USUAL),
-    ("text.prose", Kind::Word, |term| term.stress(Field::Prose), USUAL),
-    ("text.code", Kind::Word, |term| term.stress(Field::Code), USUAL),
-    ("text.message", Kind::Word, |term| term.stress(Field::Message), USUAL),
-    ("names.all", Kind::Name, Term::weight, LENIENT),
+    (
+        "text.lead",
+        Kind::Word,
+        |term| term.stress(Field::Prose) * f32::from(term.in_lead),
+        Scoring::Usual,
+    ),
+    ("text.prose", Kind::Word, |term| term.stress(Field::Prose), Scoring::Usual),
+    ("text.code", Kind::Word, |term| term.stress(Field::Code), Scoring::Usual),
+    ("text.message", Kind::Word, |term| term.stress(Field::Message), Scoring::Usual),
+    ("names.all", Kind::Name, Term::weight, Scoring::Lenient),
     ("names.shared", Kind::Name, Term::weight, Scoring::Shared),
-    ("names.title", Kind::Name, Term::in_title, LENIENT),
-    ("names.prose", Kind::Name, |term| term.stress(Field::Prose), LENIENT),
-    ("names.code", Kind::Name, |term| term.stress(Field::Code), LENIENT),
+    ("names.title", Kind::Name, Term::in_title, Scoring::Lenient),
+    ("names.prose", Kind::Name, |term| term.stress(Field::Prose), Scoring::Lenient),
+    ("names.code", Kind::Name, |term| term.stress(Field::Code), Scoring::Lenient),
     ("names.defined", Kind::Definition, Term::weight, Scoring::Shared),
     ("names.defined_title", Kind::Definition, Term::in_title, Scoring::Shared),
     ("names.defined_prose", Kind::Definition, |term| term.stress(Field::Prose), Scoring::Shared),
     ("names.defined_code", Kind::Definition, |term| term.stress(Field::Code), Scoring::Shared),
-    ("phrases.pairs", Kind::Pair, Term::weight, LENIENT),
-    ("phrases.pairs_title", Kind::Pair, Term::in_title, LENIENT),
+    ("phrases.pairs", Kind::Pair, Term::weight, Scoring::Lenient),
+    ("phrases.pairs_title", Kind::Pair, Term::in_title, Scoring::Lenient),
     ("phrases.message", Kind::Phrase, |term| term.stress(Field::Message), Scoring::Shared),
     (
         "phrases.prose",
@@ -66,9 +71,28 @@ const COLUMNS: &[Column] = &[
     ("phrases.code", Kind::Phrase, |term| term.stress(Field::Code), Scoring::Shared),
 ];
 
+/// What a count is worth, for a file `length` times as long as the mean, under each scoring.
+fn strengths(count: f32, length: f32) -> [f32; 5] {
+    let [usual, lenient, middle] = [0.75, 0.3, 0.5].map(|it| saturated(count, length, it));
+    [usual, lenient, middle, ln_1p(count), 1.0]
+}
+
+impl Scoring {
+    /// Its place among the [`strengths`].
+    fn strength(self) -> usize {
+        match self {
+            Scoring::Usual => 0,
+            Scoring::Lenient => 1,
+            Scoring::Rare | Scoring::Focused => 2,
+            Scoring::Frequent => 3,
+            Scoring::Presence | Scoring::Shared => 4,
+        }
+    }
+}
+
 pub(crate) fn add(table: &mut Table, corpus: &Corpus, vocabulary: &Vocabulary) {
-    // For each term, the columns that it counts in and what one hit is worth there.
-    let uses: Vec<Vec<(usize, f32)>> = (vocabulary.terms.iter().enumerate())
+    // For each term, the columns that it counts in, how, and what one hit is worth there.
+    let uses: Vec<Vec<(usize, usize, f32)>> = (vocabulary.terms.iter().enumerate())
         .map(|(at, term)| {
             let worth = |&(_, kind, weight, scoring): &Column| match scoring {
                 _ if kind != term.kind => 0.0,
@@ -78,27 +102,23 @@ pub(crate) fn add(table: &mut Table, corpus: &Corpus, vocabulary: &Vocabulary) {
                 Scoring::Focused => weight(term) * corpus.focus[at],
                 _ => weight(term) * corpus.rarity[at],
             };
-            COLUMNS.iter().map(worth).enumerate().filter(|(_, worth)| *worth > 0.0).collect()
+            let uses = COLUMNS.iter().enumerate().map(|(at, it)| (at, it.3.strength(), worth(it)));
+            uses.filter(|(.., worth)| *worth > 0.0).collect()
         })
         .collect();
 
-    let mut scores = vec![vec![0.0; corpus.files.len()]; COLUMNS.len()];
-    for (row, file) in corpus.files.iter().enumerate() {
-        let length = file.words as f32 / corpus.mean_words;
+    let scores = corpus.files.iter().map(|file| {
+        let (mut sums, length) = ([0.0; COLUMNS.len()], file.words as f32 / corpus.mean_words);
         for hit in &file.hits {
-            for &(column, worth) in &uses[hit.term as usize] {
-                scores[column][row] += match COLUMNS[column].3 {
-                    Scoring::Bm25(penalty) => worth * saturated(hit.count as f32, length, penalty),
-                    Scoring::Rare | Scoring::Focused => {
-                        worth * saturated(hit.count as f32, length, 0.5)
-                    }
-                    Scoring::Frequent => worth * (hit.count as f32).ln_1p(),
-                    Scoring::Presence | Scoring::Shared => worth,
-                };
+            let strengths = strengths(hit.count as f32, length);
+            for &(column, strength, worth) in &uses[hit.term as usize] {
+                sums[column] += worth * strengths[strength];
             }
         }
-    }
-    for ((name, ..), scores) in COLUMNS.iter().zip(scores) {
-        table.add_score(name, scores);
+        sums
+    });
+    let scores: Vec<_> = scores.collect();
+    for (column, (name, ..)) in COLUMNS.iter().enumerate() {
+        table.add_score(name, scores.iter().map(|sums| sums[column]).collect());
     }
 }

@@ -2,7 +2,7 @@
 
 use codegrep_guest::paths;
 
-use super::definitions::Context;
+use crate::context::Context;
 use crate::forms::distinct;
 use crate::issue::Field;
 use crate::table::Table;
@@ -69,9 +69,11 @@ pub(crate) fn add(table: &mut Table, context: &Context) {
         .paths
         .iter()
         .filter(|mention| mention.path.contains('/') && mention.line.is_some());
-    let extensions: Vec<_> = corpus.rows_by(paths::extension).into_keys().collect();
-    let foreign =
-        real_paths.clone().any(|mention| !extensions.contains(&paths::extension(&mention.path)));
+    let is_known = |extension| corpus.paths().any(|path| paths::extension(path) == extension);
+    let mut extensions: Vec<_> = real_paths.clone().map(|it| paths::extension(&it.path)).collect();
+    extensions.sort_unstable();
+    extensions.dedup();
+    let foreign = !extensions.into_iter().all(is_known);
     let resolved =
         pointers.iter().any(|pointer| pointer.fit == 1.0 && pointer.mention.path.contains('/'));
     table.add_constant("topic.path_resolved", f32::from(resolved));

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use anyhow::bail;
-use codegrep::{Event, Source};
+use codegrep::{Event, Source, render};
 use codegrep_lab::eval::{Attempt, Evaluation, Record, Report, Results, Row, Setup};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
@@ -95,13 +95,14 @@ fn setup(search: &Search) -> Setup {
 
 async fn attempt(search: &Search, issue: &str, base: Source) -> Attempt {
     let (sender, records) = mpsc::channel();
-    let request = search.request(issue, base).code_bytes(0).on_event(move |event| {
-        if let Event::Record { name, json, .. } = event {
-            let value = serde_json::from_str(&json).unwrap_or(Value::String(json));
-            // The receiver outlives the search.
-            let _ = sender.send(Record { name, value });
-        }
-    });
+    let request =
+        search.request(issue, base).code_bytes(render::AGENT_CODE_BYTES).on_event(move |event| {
+            if let Event::Record { name, json, .. } = event {
+                let value = serde_json::from_str(&json).unwrap_or(Value::String(json));
+                // The receiver outlives the search.
+                let _ = sender.send(Record { name, value });
+            }
+        });
     let answer = search.engine.find(&search.policy, request).await;
     Attempt { answer, records: records.try_iter().collect() }
 }

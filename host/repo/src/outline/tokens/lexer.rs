@@ -7,6 +7,7 @@ const MAX_NESTING: usize = 16;
 const OPERATORS: &[u8] = b"!#$%&*+-./:<=>?\\^|~";
 
 /// What in a language is not code, and what nests.
+#[derive(Clone, Copy)]
 pub(crate) struct Lexicon {
     /// The length of the comment or string that starts at this offset, if one does.
     pub(crate) aside: fn(&str, usize) -> Option<Aside>,
@@ -19,6 +20,39 @@ pub(crate) struct Lexicon {
 pub(crate) enum Aside {
     Comment(usize),
     Text(usize),
+}
+
+impl Aside {
+    pub(crate) fn length(&self) -> usize {
+        let (Self::Comment(length) | Self::Text(length)) = self;
+        *length
+    }
+}
+
+impl Lexicon {
+    /// The comments and strings of a text, each with whether it is a string.
+    pub(crate) fn asides(&self, text: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
+        let mut end = 0;
+        std::iter::from_fn(move || {
+            while end < text.len() {
+                let (start, piece);
+                (start, (end, piece)) = (end, next(text, end, self));
+                if matches!(piece, Piece::Comment | Piece::Text) {
+                    return Some((start..end, piece == Piece::Text));
+                }
+            }
+            None
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Piece {
+    Space,
+    Comment,
+    Text,
+    Word,
+    Mark,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,14 +91,14 @@ pub(super) fn tokens<'a>(text: &'a str, lexicon: &Lexicon) -> Vec<Token<'a>> {
     let mut open_counts = [0_usize; 3];
     let (mut at, mut line, mut line_start) = (0, 1, 0);
     while at < text.len() {
-        let (end, is_kept, is_word) = next(text, at, lexicon);
+        let (end, kind) = next(text, at, lexicon);
         let (piece, first_line) = (&text[at..end], line);
         let indent = tokens.last().is_none_or(|it| it.last_line < line).then(|| at - line_start);
         let last_line = line + crate::count(piece.trim_end().matches('\n').count());
         if let Some(last) = piece.rfind('\n') {
             (line, line_start) = (line + crate::count(piece.matches('\n').count()), at + last + 1);
         }
-        if is_kept {
+        if !matches!(kind, Piece::Space | Piece::Comment) {
             let mut closes = None;
             let is_in_parentheses = matches!(open.last(), Some((Pair::Round, _)));
             match (lexicon.bracket)(text, at..end) {
@@ -86,7 +120,7 @@ pub(super) fn tokens<'a>(text: &'a str, lexicon: &Lexicon) -> Vec<Token<'a>> {
             }
             tokens.push(Token {
                 text: piece,
-                is_word,
+                is_word: kind == Piece::Word,
                 line: first_line,
                 last_line,
                 indent,
@@ -107,8 +141,8 @@ pub(super) fn tokens<'a>(text: &'a str, lexicon: &Lexicon) -> Vec<Token<'a>> {
     tokens
 }
 
-/// Where the piece at `at` ends, whether it is a token, and whether it is a word.
-fn next(text: &str, at: usize, lexicon: &Lexicon) -> (usize, bool, bool) {
+/// Where the piece at `at` ends, and what it is.
+fn next(text: &str, at: usize, lexicon: &Lexicon) -> (usize, Piece) {
     let bytes = text.as_bytes();
     let run = |holds: &dyn Fn(usize) -> bool| {
         (at + 1..bytes.len()).find(|&at| !holds(at)).unwrap_or(bytes.len())
@@ -116,20 +150,21 @@ fn next(text: &str, at: usize, lexicon: &Lexicon) -> (usize, bool, bool) {
     let starts_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
     let within = |length: usize| text.ceil_char_boundary(at + length.max(1));
     if bytes[at].is_ascii_whitespace() {
-        return (run(&|at| bytes[at].is_ascii_whitespace()), false, false);
+        return (run(&|at| bytes[at].is_ascii_whitespace()), Piece::Space);
     }
     match (lexicon.aside)(text, at) {
-        Some(Aside::Comment(length)) => (within(length), false, false),
-        Some(Aside::Text(length)) => (within(length), true, false),
-        None if starts_word(bytes[at]) => {
-            (run(&|at| starts_word(bytes[at]) || lexicon.in_words.contains(&bytes[at])), true, true)
-        }
+        Some(Aside::Comment(length)) => (within(length), Piece::Comment),
+        Some(Aside::Text(length)) => (within(length), Piece::Text),
+        None if starts_word(bytes[at]) => (
+            run(&|at| starts_word(bytes[at]) || lexicon.in_words.contains(&bytes[at])),
+            Piece::Word,
+        ),
         None if OPERATORS.contains(&bytes[at]) => {
             let goes_on =
                 |at| OPERATORS.contains(&bytes[at]) && (lexicon.aside)(text, at).is_none();
-            (run(&goes_on), true, false)
+            (run(&goes_on), Piece::Mark)
         }
-        None => (at + 1, true, false),
+        None => (at + 1, Piece::Mark),
     }
 }
 

@@ -111,6 +111,10 @@ struct Open {
 }
 
 impl Outliner for Reader {
+    fn lexicon(&self) -> Lexicon {
+        self.lexicon
+    }
+
     fn outline(&self, text: &str, _: &mut Parser, cancel: &Cancel) -> Option<Definitions> {
         let tokens = lexer::tokens(text, &self.lexicon);
         let (mut found, mut open, mut indent) = (Definitions::default(), Vec::<Open>::new(), 0);
