@@ -72,6 +72,14 @@ pub(crate) struct Finished {
 }
 
 impl Finished {
+    /// What `--format paths` printed, which must have said nothing else but where it searched.
+    pub(crate) fn paths_without_complaint(&self) -> &str {
+        let said: Vec<_> = self.stderr.lines().collect();
+        assert!(matches!(said[..], [line] if line.starts_with("codegrep: In /")), "{self:?}");
+        assert_eq!(self.code, 0);
+        &self.stdout
+    }
+
     pub(crate) fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }

@@ -62,7 +62,7 @@ def one_line(text: str) -> str:
 
 
 def hint(answer: Row) -> str:
-    """What `codegrep find --format prompt` prints, without the code."""
+    """The short list with its lines, in a fence that the repository's text cannot close."""
     block = ""
     for file in answer["files"]:
         block += f"- {one_line(file['path'])}\n"

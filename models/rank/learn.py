@@ -21,6 +21,9 @@ SIGNED = (
     "past.narrow",
     "past.alone",
 )
+# What an issue names outright is too rare to stand up to the full ridge.
+OUTRIGHT = ("named.", "trace.", "frame.")
+OUTRIGHT_SCALE = 0.25
 MAX_STEPS = 100
 
 
@@ -50,6 +53,7 @@ def ranker(groups: Sequence[Group], names: Sequence[str], *, ridge: float) -> Mo
     features = np.vstack([matrix - matrix.mean(axis=0) for matrix in matrices])
     # A feature that varies little within a group needs a larger weight for the same effect.
     scales = 4 * features.std(axis=0) + 0.05
+    scales *= [OUTRIGHT_SCALE if name.startswith(OUTRIGHT) else 1 for name in names]
     features /= scales
 
     def loss(weights: Floats) -> tuple[float, Floats]:

@@ -1,4 +1,8 @@
-"""Fits small networks that rank the rows of a group, and blends them with a linear model."""
+"""Fits small networks that rank the rows of a group, on top of a linear model.
+
+Alone, a network makes too little of rare evidence, and is erratic on repositories unlike those it
+has seen, such as very small ones.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -13,8 +17,7 @@ EPOCHS = 12
 BATCH = 64
 RATE = 3e-3
 DECAY = 0.3
-# A network alone is erratic on repositories unlike those it has seen, such as very small ones.
-LINEAR_SHARE = 0.3
+ABSENT = -1e4
 
 
 def blend(
@@ -31,21 +34,24 @@ def blend(
     relative = np.array([is_relative(name) for name in names])
     shape = (len(groups), max(len(group.labels) for group in groups))
     inputs = np.zeros((*shape, len(names)), np.float32)
-    targets, is_row = np.zeros(shape, np.float32), np.zeros(shape, bool)
+    # A row that is not there has no chance.
+    targets, starts = np.zeros(shape, np.float32), np.full(shape, ABSENT, np.float32)
     for at, group in enumerate(groups):
         matrix, rows = group.matrix(names), len(group.labels)
         inputs[at, :rows] = matrix - relative * matrix.mean(axis=0)
-        targets[at, :rows], is_row[at, :rows] = group.labels / group.labels.sum(), True
+        targets[at, :rows] = group.labels / group.labels.sum()
+        starts[at, :rows] = linear.score(group)
+    is_row = starts > ABSENT
     means, scales = inputs[is_row].mean(axis=0), inputs[is_row].std(axis=0) + 0.03
     weights = np.array([group.weight for group in groups], np.float32)
     hidden, biases, outputs, direct = _descend(
-        (inputs - means) / scales, targets, is_row, weights, units, dropout
+        (inputs - means) / scales, targets, starts, weights, units, dropout
     )
 
-    share = (1 - LINEAR_SHARE) / MEMBERS
+    share = 1 / MEMBERS
     hidden = hidden / scales[:, None]
     packed = {name: pack(row) for name, row in zip(names, hidden, strict=True)}
-    kept = LINEAR_SHARE * np.array([linear.linear.get(name, 0) for name in names])
+    kept = np.array([linear.linear.get(name, 0) for name in names])
     blended = Model.of(names, kept + share * direct.sum(axis=1) / scales)
     blended.network = Network(
         biases=[round(float(bias), 4) for bias in biases - means @ hidden],
@@ -57,7 +63,7 @@ def blend(
 
 
 def _descend(
-    inputs: Floats, targets: Floats, is_row: Floats, weights: Floats, units: int, dropout: float
+    inputs: Floats, targets: Floats, starts: Floats, weights: Floats, units: int, dropout: float
 ) -> list[Floats]:
     """AdamW on each member's cross-entropy."""
     chance = np.random.default_rng(0)
@@ -77,7 +83,7 @@ def _descend(
         flat = (inputs[batch] * shown).reshape(-1, features)
         active = np.maximum(flat @ hidden + biases, 0)
         scores = (active * outputs).reshape(-1, MEMBERS, units).sum(axis=2) + flat @ direct
-        scores = np.where(is_row[batch, :, None], scores.reshape(-1, rows, MEMBERS), -1e4)
+        scores = scores.reshape(-1, rows, MEMBERS) + starts[batch, :, None]
         errors = softmax(scores, axis=1) - targets[batch, :, None]
         errors = (errors * weights[batch, None, None] / weights[batch].sum()).reshape(-1, MEMBERS)
         by_unit = errors.repeat(units, axis=1)

@@ -37,7 +37,7 @@ fn a_cache_that_cannot_be_written_fails_only_a_warm() {
     let (home, folder) = (Home::new(), project(3));
     home.folder.write("codegrep/index", "in the way");
     let found = home.run(&folder, &["find", ISSUE, "--format=paths"]);
-    assert_eq!((found.stdout.as_str(), found.stderr.as_str()), ("venue/seats.py\n", ""));
+    assert_eq!(found.paths_without_complaint(), "venue/seats.py\n");
     let warmed = home.run(&folder, &["cache", "warm"]);
     assert!(warmed.code == 2 && warmed.stderr.contains("cannot fill the cache"), "{warmed:?}");
 }

@@ -37,7 +37,7 @@ fn every_client_is_found_changed_once_and_left_as_it_was() {
     assert_eq!(run(&home, &["install", "--hook"]).code, 0);
     let installed = texts(&home);
     assert!(installed.iter().all(|text| text.contains("codegrep")), "{installed:?}");
-    assert!(!run(&home, &["install", "--hook"]).stdout.contains("add to"));
+    assert!(!run(&home, &["install", "--hook"]).stdout.contains(": add to"));
     assert_eq!(texts(&home), installed);
 
     for _ in 0..2 {

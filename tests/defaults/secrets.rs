@@ -39,7 +39,7 @@ fn a_secret_is_masked_in_answers_results_and_traces() {
     let trace = folder.path().join("run.jsonl");
     assert_eq!(trace.metadata().unwrap().permissions().mode() & 0o077, 0);
     let trace = std::fs::read_to_string(trace).unwrap();
-    assert!(trace.contains("Try it with") && !trace.contains(SECRET));
+    assert!(trace.contains("amqp://office:[REDACTED]") && !trace.contains(SECRET));
     assert!(!trace.to_lowercase().contains("rw3"));
     let lines = folder.run(&["grep", "amqp|prefetch", "--glob=*.yml"]).stdout;
     let expected = "config/queue.yml:2:  url: amqp://office:[REDACTED]@mq/\n\

@@ -16,7 +16,7 @@ fn hint(folder: &Folder, arguments: &[&str]) -> Finished {
 }
 
 #[test]
-fn the_hint_is_what_find_prints_and_every_other_column_stays() {
+fn the_hint_has_the_answer_s_places_and_every_other_column_stays() {
     let repo = Folder::with(&[
         ("src/budget.py", "class MemoryBudget:\n    def grow(self):\n        pass\n"),
         ("src/socket.py", "def connect():\n    pass\n"),
@@ -31,10 +31,14 @@ fn the_hint_is_what_find_prints_and_every_other_column_stays() {
     let source = repo.path().to_str().unwrap();
     folder.run(&["eval", "tasks", "--source", source, "--work-dir", "w", "--results", "results"]);
 
-    let prompt = repo.run(&["find", issue, "--format", "prompt", "--code-bytes", "0"]).stdout;
-    assert!(prompt.contains("- src/budget.py\n"), "{prompt}");
-    task["problem_statement"] = format!("{issue}\n\n{prompt}").into();
-    assert_eq!(hint(&folder, &["tasks", "results"]).json(), task);
+    let mut hinted = hint(&folder, &["tasks", "results"]).json();
+    let statement = hinted["problem_statement"].take();
+    let statement = statement.as_str().unwrap();
+    assert!(statement.starts_with(&format!("{issue}\n\n")), "{statement}");
+    let places = "```\n- src/budget.py\n  - lines 2-3 (MemoryBudget.grow)\n";
+    assert!(statement.contains(places), "{statement}");
+    task["problem_statement"].take();
+    assert_eq!(hinted, task);
 }
 
 #[test]

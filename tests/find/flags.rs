@@ -68,7 +68,7 @@ fn the_compile_cache_may_be_missing_raced_corrupt_or_unwritable() {
         command.current_dir(repo.path()).env("XDG_CACHE_HOME", home.path().join(cache));
         command.args(["find", "find needle", "--format", "paths", "--policy", &misbehave_file()]);
         let ran = Finished::from(command.output().unwrap());
-        assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("src/parser.py\n", ""));
+        assert_eq!(ran.paths_without_complaint(), "src/parser.py\n");
     };
     std::thread::scope(|scope| {
         for _ in 0..3 {

@@ -10,16 +10,17 @@ const SCRIPT: &str = "file src/parser.py\nspan 4 5\nalternative notes.txt";
 
 #[test]
 fn json_has_the_fixed_fields() {
-    let ran = scripted_run(&repository(), SCRIPT, &["--json"]);
+    let repo = repository();
+    let ran = scripted_run(&repo, SCRIPT, &["--json"]);
     let mut answer = ran.json();
     assert!(answer["usage"]["elapsed_ms"].take().is_u64());
     let digest = codegrep::support::digest(&std::fs::read(misbehave_file()).unwrap());
     let text = "    def feed(self, chunk):\n        return chunk.needle\n";
     let expected = json!({
-        "status": "found", "confidence": 0.9, "stopped": null,
+        "status": "found", "confidence": 0.9, "stopped": null, "root": repo.path(),
         "files": [{"path": "src/parser.py", "score": 0.5,
                    "spans": [{"start": 4, "end": 5, "symbol": "Parser.feed", "text": text}]}],
-        "alternatives": [{"path": "notes.txt", "score": 0.1}],
+        "alternatives": [{"path": "notes.txt", "score": 0.1, "spans": []}],
         "policy": {"name": "misbehave", "digest": digest},
         "usage": {"turns": 0, "calls": 0, "prompt_tokens": 0, "completion_tokens": 0,
                   "elapsed_ms": null},
@@ -29,17 +30,18 @@ fn json_has_the_fixed_fields() {
 
 #[test]
 fn text_shows_path_lines_symbol_and_code() {
-    let ran = scripted_run(&repository(), SCRIPT, &[]);
+    let repo = repository();
+    let ran = scripted_run(&repo, SCRIPT, &[]);
     let expected = "\
-src/parser.py  0.50
-  lines 4-5  Parser.feed
-    4 |     def feed(self, chunk):
-    5 |         return chunk.needle
-
+src/parser.py:4-5 Parser.feed [0.50]
 Less likely:
-  notes.txt  0.10
+notes.txt [0.10]
+
+From src/parser.py:
+4 |     def feed(self, chunk):
+5 |         return chunk.needle
 ";
-    assert_eq!(ran.stdout, expected);
+    assert_eq!(ran.stdout, format!("{expected}\nIn {}\n", repo.path().display()));
     assert!(ran.stderr.contains("found, confidence 0.90"), "{ran:?}");
     let cut = scripted_run(&repository(), SCRIPT, &["--code-bytes", "30"]);
     assert!(cut.stdout.contains("chunk):\n      | ... to line 5\n"), "{cut:?}");
@@ -82,11 +84,9 @@ fn the_exit_status_says_whether_there_are_results() {
 fn a_prompt_puts_locations_before_code() {
     let ran = scripted_run(&repository(), &format!("{SCRIPT}\nfind two"), &["--format", "prompt"]);
     let block = "
-```
-- src/parser.py
-  - lines 4-5 (Parser.feed)
-- notes.txt
-  - line 2
+src/parser.py:4-5 Parser.feed [0.50]
+notes.txt:2 [0.50]
+Less likely:
 
 From src/parser.py:
 4 |     def feed(self, chunk):

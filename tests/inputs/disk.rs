@@ -21,7 +21,7 @@ fn a_cache_that_fills_up_keeps_what_it_had_and_gains_no_scrap() {
     let kept = home.write("codegrep/compiled/policy-earlier", "machine code");
     let cache = format!("export XDG_CACHE_HOME='{}'", home.path().display());
     let ran = bash(&repo, &format!("{cache}; {FULL}; {}", find("")));
-    assert_eq!((ran.code, &*ran.stdout, &*ran.stderr), (0, "src/parser.py\n", ""));
+    assert_eq!(ran.paths_without_complaint(), "src/parser.py\n");
     assert_eq!(fs::read_dir(kept.parent().unwrap()).unwrap().count(), 1);
     assert_eq!(fs::read_to_string(kept).unwrap(), "machine code");
 }
@@ -30,7 +30,7 @@ fn a_cache_that_fills_up_keeps_what_it_had_and_gains_no_scrap() {
 fn a_cache_folder_may_be_read_only() {
     // Even root can make nothing in this folder.
     let ran = bash(&repository(), &format!("export XDG_CACHE_HOME=/proc; {}", find("")));
-    assert_eq!((ran.code, &*ran.stdout, &*ran.stderr), (0, "src/parser.py\n", ""));
+    assert_eq!(ran.paths_without_complaint(), "src/parser.py\n");
 }
 
 #[test]

@@ -16,7 +16,9 @@ fn a_built_in_policy_answers_as_the_command_does() {
     let mut served =
         site.serve().search("a", json!({"query": query, "policy": "bm25"})).send().ok();
     assert_eq!(served["files"][0]["path"], "0.py");
+    assert_eq!(served["root"], "app", "a tenant learns no path of the server");
     for answer in [&mut printed, &mut served] {
+        answer["root"].take();
         answer["usage"]["elapsed_ms"].take();
     }
     assert_eq!(served, printed);

@@ -24,6 +24,14 @@ fn text(path: &Path) -> &str {
 }
 
 #[test]
+fn a_secret_in_a_message_is_masked() {
+    let folder = Folder::with(&[("top", "1")]);
+    folder.commit("Set the queue\n\nTry it with password=Xk9rw3TqL0vb");
+    let messages = Tools::open(folder.path()).messages();
+    assert_eq!(messages, ["Set the queue\n\nTry it with password=[REDACTED]"]);
+}
+
+#[test]
 fn commits_and_changes_agree_with_git() {
     let folder = three_commits();
     folder.git(&["checkout", "-q", "-b", "side", "HEAD~1"]);

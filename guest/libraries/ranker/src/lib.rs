@@ -74,8 +74,8 @@ struct Settings {
 impl Settings {
     fn of(request: &Request) -> Result<Self, Failure> {
         let settings = Self {
-            threshold: request.setting_or("threshold", 0.6)?,
-            beta: request.setting_or("beta", 1.0)?,
+            threshold: request.setting_or("threshold", 0.65)?,
+            beta: request.setting_or("beta", 0.8)?,
             max_files: request.setting_or("max-files", 500)?,
             emit_features: request.setting_or("features", false)?,
         };

@@ -36,7 +36,8 @@ pub(super) fn of(answer: &Answer, look: Look) -> String {
         if let Some((line, text)) = signature {
             out += &source_line(line, "", text, look);
         }
-        for Evidence { line, reason, text, .. } in evidence {
+        for Evidence { line, reason, text, .. } in evidence.iter().filter(|it| !it.text.is_empty())
+        {
             out += &source_line(*line, label(*reason), text, look);
         }
     }
@@ -85,8 +86,7 @@ fn source_line(line: u32, label: &str, text: &str, Look { aside, .. }: Look) -> 
     let mut chars = text.chars();
     let start: String = chars.by_ref().take(LINE_CHARS).collect();
     let gap = if chars.next().is_some() { "…" } else { "" };
-    let text = if start.is_empty() { start } else { format!(": {}{gap}", one_line(&start)) };
-    format!("  {aside}{line}{label}{aside:#}{text}\n")
+    format!("  {aside}{line}{label}{aside:#}: {}{gap}\n", one_line(&start))
 }
 
 fn code(span: &Span, evidence: &[Evidence], look: Look) -> String {
