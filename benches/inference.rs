@@ -2,7 +2,7 @@
 //! and without batching. Each ratio is the median over rounds in which its two sides take turns.
 //!
 //!     tests/setup/models.sh
-//!     cargo bench -p codegrep-model --bench inference [-- MODEL_DIR...]
+//!     cargo bench -p codegrep-local --bench inference [-- MODEL_DIR...]
 
 use std::error::Error;
 use std::io::{BufRead, BufReader, Write};
@@ -11,10 +11,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use codegrep_core::model::Device;
+use codegrep_core::model::{Constraint, Device, LanguageModel, Message, Prompt};
 use codegrep_local::{Engine, Runtime, Sequence, Settings};
 use futures::executor::block_on;
 use futures::future::try_join_all;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -27,6 +29,8 @@ const TURN_TOKENS: [usize; 4] = [1024, 512, 512, 512];
 const REPLY_TOKENS: usize = 32;
 const CONCURRENT: usize = 4;
 const CONCURRENT_PROMPT_TOKENS: usize = 256;
+/// Three turns of the `codegrep` agent and a choice of `cascade`, with model-written replies.
+const TURNS: &str = include_str!("turns.jsonl");
 
 fn main() -> Result<()> {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
@@ -39,11 +43,16 @@ fn main() -> Result<()> {
         models.push(tools.join("models/smollm2"));
     }
     let threads = std::thread::available_parallelism()?;
-    let settings = Settings { device: Device::Cpu, threads: Some(threads), ..Settings::default() };
+    let drafted = Settings { device: Device::Cpu, threads: Some(threads), ..Settings::default() };
+    // The filler repeats itself, which no real text does so well.
+    let settings = Settings { drafts: false, ..drafted };
     for model in models {
         println!("{}, {threads} threads", model.display());
         let mut bench = Bench { engine: Engine::load(&runtime, &model, &settings)?, tenants: 0 };
-        bench.against_peer(&mut Peer::start(&checkout, &model, threads)?)?;
+        let mut peer = Peer::start(&checkout, &model, threads)?;
+        copying(&Engine::load(&runtime, &model, &drafted)?, &mut peer)?;
+        bench.against_peer(&mut peer)?;
+        drop(peer);
         bench.episode()?;
         bench.concurrency()?;
     }
@@ -128,6 +137,37 @@ impl Bench {
         report("decode, 4 requests to 1", "tokens/s", &rounds.collect::<Result<Vec<_>>>()?);
         Ok(())
     }
+}
+
+/// A constraint holds the model to each reply, so that a tiny one copies as a good one would. The
+/// peer's speed does not depend on what it writes.
+fn copying(engine: &Engine, peer: &mut Peer) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Turn {
+        tools: Vec<String>,
+        messages: Vec<Message>,
+        tag: String,
+        reply: Value,
+    }
+    let tokio = tokio::runtime::Builder::new_current_thread().build()?;
+    let mut rounds = vec![[0.0; 2]; EPISODE_ROUNDS];
+    for line in TURNS.lines() {
+        let Turn { tools, messages, tag, reply } = serde_json::from_str(line)?;
+        let mut prompt = Prompt::default();
+        (prompt.messages, prompt.token_budget) = (messages, u32::MAX);
+        prompt.options.max_tokens = 256;
+        prompt.options.constraint =
+            Some(Constraint::new(tag, json!({"const": reply}).to_string(), 1));
+        let reply = || Ok(tokio.block_on(engine.start(tools.clone()).generate(prompt.clone()))?);
+        // This leaves the prompt cached, so that the rounds only decode.
+        let tokens = reply()?.tokens.ok_or("no tokens")?;
+        for [theirs, ours] in &mut rounds {
+            *ours += timed(reply)?.0;
+            *theirs += peer.generate(&tokens.prompt, tokens.completion.len())?.1;
+        }
+    }
+    report("copying, to onnxruntime-genai", "s for it and for codegrep", &rounds);
+    Ok(())
 }
 
 /// It ends when its input is closed.

@@ -18,6 +18,7 @@ from pathlib import Path
 BUILDER = "onnxruntime_genai.models.builder"
 ADAPTER = "adapter_config.json"
 ARCHITECTURES = ("Qwen3ForCausalLM", "LlamaForCausalLM")
+PRECISIONS = ("fp32", "fp16", "bf16", "int4")
 
 
 def merge(adapter: Path, out: Path, precision: str) -> None:
@@ -38,7 +39,7 @@ def merge(adapter: Path, out: Path, precision: str) -> None:
         raise ValueError(f"its base is a {architecture}, and only {known} can be exported")
     print(f"merging the adapter into {base}", file=sys.stderr)
     # Not bf16, which would round much of a small update away.
-    dtype = torch.float32 if precision == "fp32" else torch.float16
+    dtype = torch.float32 if precision in ("fp32", "bf16") else torch.float16
     model = transformers.AutoModelForCausalLM.from_pretrained(base, dtype=dtype)
     peft.PeftModel.from_pretrained(model, adapter).merge_and_unload().save_pretrained(out)
     has_tokenizer = (adapter / "tokenizer.json").exists()
@@ -63,6 +64,37 @@ def with_yarn_defaults(checkpoint: Path, view: Path) -> Path:
     return view
 
 
+def add_position_logits(path: Path) -> None:
+    """Lets a caller ask for the logits of several tokens, to check a draft in one pass.
+
+    The new input has a default, and `logits` stays as it was, so other runtimes see no change.
+    """
+    import onnx
+    from onnx import TensorProto, helper
+
+    model = onnx.load(path, load_external_data=False)
+    graph = model.graph
+    nodes = {node.name: node for node in graph.node}
+    gather, unsqueeze = nodes["/lm_head/prune/Gather"], nodes["/lm_head/prune/Unsqueeze"]
+    gather.input[1], gather.output[0] = "logit_positions", unsqueeze.output[0]
+    graph.node.remove(unsqueeze)
+    graph.input.append(helper.make_tensor_value_info("logit_positions", TensorProto.INT64, ["kept"]))
+    for name in ("logit_positions", "last_position"):
+        graph.initializer.append(helper.make_tensor(name, TensorProto.INT64, [1], [-1]))
+
+    next(node for node in graph.node if "logits" in node.output).output[0] = "position_logits"
+    graph.node.append(
+        helper.make_node("Gather", ["position_logits", "last_position"], ["logits"], axis=1)
+    )
+    output = graph.output.add()
+    output.CopyFrom(next(output for output in graph.output if output.name == "logits"))
+    output.name = "position_logits"
+    output.type.tensor_type.shape.dim[1].dim_param = "kept"
+    for outdated in [info for info in graph.value_info if info.name.startswith("/lm_head/")]:
+        graph.value_info.remove(outdated)
+    path.write_bytes(model.SerializeToString())
+
+
 def convert(checkpoint: Path, out: Path, precision: str, device: str) -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_OFFLINE"] = "1"
@@ -80,6 +112,7 @@ def convert(checkpoint: Path, out: Path, precision: str, device: str) -> None:
         sys.argv = [BUILDER, "-i", str(source), "-o", str(out), "-c", str(cache)]
         sys.argv += ["-p", precision, "-e", provider, "--extra_options", *options]
         runpy.run_module(BUILDER, run_name="__main__", alter_sys=True)
+    add_position_logits(out / "model.onnx")
 
     # It can list stop tokens that the builder leaves out.
     generation = checkpoint / "generation_config.json"
@@ -91,7 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--precision", choices=["fp32", "fp16", "int4"], required=True)
+    parser.add_argument("--precision", choices=PRECISIONS, required=True)
     parser.add_argument("--device", choices=["cpu", "cuda"], required=True)
     arguments = parser.parse_args()
     checkpoint, out = arguments.checkpoint, arguments.out

@@ -19,11 +19,12 @@ import numpy as np
 import onnx
 import tokenizers
 import transformers
-from convert import convert
+from convert import PRECISIONS, convert
 
 Values = Callable[[int], "np.ndarray[Any, Any]"]
 
 TEMPLATE = Path(__file__).with_name("qwen3_style.jinja")
+TORCH_CONFIG = "torch_config.json"
 BLOCK_VALUES = 1 << 24
 PAGE_BYTES = 1 << 16
 
@@ -66,11 +67,8 @@ def write_tokenizer(folder: Path) -> None:
     ).save_pretrained(folder)
 
 
-def write_checkpoint(folder: Path, shape: Shape) -> None:
-    write_tokenizer(folder)
-    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-    start, end = (tokenizer.token_to_id(token) for token in ("<|endoftext|>", "<|im_end|>"))
-    config = transformers.Qwen3Config(
+def config_of(shape: Shape) -> transformers.Qwen3Config:
+    return transformers.Qwen3Config(
         num_hidden_layers=shape.layers,
         hidden_size=shape.hidden,
         intermediate_size=shape.intermediate,
@@ -81,9 +79,15 @@ def write_checkpoint(folder: Path, shape: Shape) -> None:
         max_position_embeddings=40960,
         # Large enough that each token depends on those before it.
         initializer_range=0.1,
-        bos_token_id=start,
-        eos_token_id=end,
     )
+
+
+def write_checkpoint(folder: Path, shape: Shape) -> None:
+    write_tokenizer(folder)
+    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    config = config_of(shape)
+    config.bos_token_id = tokenizer.token_to_id("<|endoftext|>")
+    config.eos_token_id = tokenizer.token_to_id("<|im_end|>")
     torch.manual_seed(0)
     transformers.Qwen3ForCausalLM(config).save_pretrained(folder)
 
@@ -123,9 +127,10 @@ def widen(folder: Path, sizes: dict[int, int]) -> None:
         for name, (dims, values) in plans.items():
             write_tensor(tensors[name], dims, values, data)
     del model.graph.value_info[:]
-    logits = next(output for output in model.graph.output if output.name == "logits")
-    vocabulary = logits.type.tensor_type.shape.dim[-1]
-    vocabulary.dim_value = sizes[vocabulary.dim_value]
+    for output in model.graph.output:
+        if output.name.endswith("logits"):
+            vocabulary = output.type.tensor_type.shape.dim[-1]
+            vocabulary.dim_value = sizes[vocabulary.dim_value]
     (folder / "model.onnx").write_bytes(model.SerializeToString())
 
     config = json.loads((folder / "genai_config.json").read_text())
@@ -156,6 +161,7 @@ def write_model(out: Path, shape: Shape, precision: str, device: str) -> None:
         convert(Path(checkpoint), out, precision, device)
     fields = ("hidden", "intermediate", "vocabulary")
     widen(out, {getattr(narrow, field): getattr(shape, field) for field in fields})
+    config_of(shape).to_json_file(out / TORCH_CONFIG)
 
 
 def main() -> None:
@@ -163,7 +169,7 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--shape", choices=SHAPES, required=True)
     parser.add_argument("--layers", type=int)
-    parser.add_argument("--precision", choices=["fp32", "fp16", "int4"], required=True)
+    parser.add_argument("--precision", choices=PRECISIONS, required=True)
     parser.add_argument("--device", choices=["cpu", "cuda"], required=True)
     arguments = parser.parse_args()
     shape = SHAPES[arguments.shape]

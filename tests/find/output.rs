@@ -22,7 +22,7 @@ fn json_has_the_fixed_fields() {
                    "spans": [{"start": 4, "end": 5, "symbol": "Parser.feed", "text": text}]}],
         "alternatives": [{"path": "notes.txt", "score": 0.1, "spans": []}],
         "policy": {"name": "misbehave", "digest": digest},
-        "usage": {"turns": 0, "calls": 0, "prompt_tokens": 0, "completion_tokens": 0,
+        "usage": {"turns": 0, "calls": 0, "model_calls": 0, "prompt_tokens": 0, "completion_tokens": 0,
                   "elapsed_ms": null},
     });
     assert_eq!((answer, ran.code, ran.stderr), (expected, 0, String::new()));
@@ -44,7 +44,7 @@ From src/parser.py:
     assert_eq!(ran.stdout, format!("{expected}\nIn {}\n", repo.path().display()));
     assert!(ran.stderr.contains("found, confidence 0.90"), "{ran:?}");
     let cut = scripted_run(&repository(), SCRIPT, &["--code-bytes", "30"]);
-    assert!(cut.stdout.contains("chunk):\n      | ... to line 5\n"), "{cut:?}");
+    assert!(cut.stdout.contains("chunk):\n  | ... to line 5\n"), "{cut:?}");
 }
 
 #[test]
@@ -85,8 +85,7 @@ fn a_prompt_puts_locations_before_code() {
     let ran = scripted_run(&repository(), &format!("{SCRIPT}\nfind two"), &["--format", "prompt"]);
     let block = "
 src/parser.py:4-5 Parser.feed [0.50]
-notes.txt:2 [0.50]
-Less likely:
+notes.txt:2 [1.00]
 
 From src/parser.py:
 4 |     def feed(self, chunk):

@@ -161,7 +161,8 @@ fn a_failed_export_says_why_and_leaves_nothing() {
         ("./missing --out out", "is not a folder"),
         ("@qwen3-checkpoint --out repo", "holds something else"),
         ("@qwen3-checkpoint --out repo/paint.py", "holds something else"),
-        ("@qwen3-checkpoint --out out --device cuda --precision fp32", "choose fp16 or int4"),
+        ("@qwen3-checkpoint --out out --device cuda --precision fp32", "choose fp16, bf16 or"),
+        ("@qwen3-checkpoint --out out --device cpu --precision bf16", "no attention in bf16"),
         ("@qwen3-checkpoint --out out --python ./absent", "cannot run ./absent"),
         (
             "@qwen3-checkpoint --out out --python ./bare",
@@ -207,10 +208,17 @@ fn the_gpu_check_runs_on_a_cpu_too() {
     let checked =
         User::new().run("model check --device cpu --shape tiny --tokens 1500 --threads 1");
     assert_eq!(checked.code, 0, "{checked:?}");
-    for line in ["prefill ", "decode ", "for 1500 tokens", "peak memory  0.", "logits       agree"]
-    {
+    for line in ["for 1500 tokens", "codegrep     prefill ", "Transformers prefill ", "memory 0."] {
         assert!(checked.stdout.contains(line), "{checked:?}");
     }
+    assert!(checked.stdout.contains("logits       agree with PyTorch's"), "{checked:?}");
+}
+
+#[test]
+fn a_given_model_is_checked_against_the_cpu() {
+    let checked =
+        User::new().run("model check --device cpu --model @qwen3 --tokens 256 --threads 1");
+    assert!(checked.code == 0 && checked.stdout.contains("agree with the CPU's"), "{checked:?}");
 }
 
 #[test]

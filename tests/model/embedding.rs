@@ -46,7 +46,8 @@ async fn the_cache_is_read_and_survives_sharing_damage_and_deletion() {
     let cache = Folder::new();
     let [first, second] = [(); 2].map(|()| embedder(&model("minilm"), Some(cache.path())));
     tokio::join!(assert_matches_reference(&first), assert_matches_reference(&second));
-    let stored = files(cache.path());
+    let mut stored = files(cache.path());
+    stored.retain(|file| !file.ends_with("loaded"));
     assert_eq!(stored.len(), REFERENCE.embeddings.len());
 
     // With one vector in every file, every text gets that vector.

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch  # isort: skip  # First, for the reason that `convert` gives.
 import huggingface_hub
@@ -184,6 +185,10 @@ def main() -> None:
     ]:
         (out / name).mkdir()
         convert(checkpoint, out / name, precision, "cpu")
+    # As the first release exported it.
+    (out / "qwen3-v1").mkdir()
+    with mock.patch("convert.add_position_logits"):
+        convert(qwen3, out / "qwen3-v1", "fp32", "cpu")
     reference = {
         "tools": [json.dumps(tool) for tool in TOOLS],
         "max_tokens": MAX_TOKENS,

@@ -6,7 +6,7 @@ use codegrep::model::LanguageModel;
 use codegrep::support::local::{Completion, Engine, Settings};
 use futures::future::join_all;
 
-use super::{REFERENCE, assert_close, engine, load, model, prompt, settings};
+use super::{REFERENCE, assert_close, engine, load, model, prompt, question, settings, tokens};
 
 fn filler(seed: u32, count: u32) -> Vec<u32> {
     (0..count).map(|at| (at * at / 7 + at * 31 + seed * 17) % 251).collect()
@@ -138,4 +138,42 @@ async fn a_run_that_fails_spoils_no_other() {
         tokio::join!(complete(&engine, &prompt, 50), broken.complete(&[1, 999_999], 5));
     assert!(bad.unwrap_err().message.contains("the model failed to run"));
     assert_plain("qwen3", &prompt, &good).await;
+}
+
+#[tokio::test]
+async fn drafting_saves_steps_and_changes_no_token_of_a_greedy_or_a_sampled_reply() {
+    let [drafted, plain] =
+        [true, false].map(|drafts| load(&model("smollm2"), &Settings { drafts, ..settings() }));
+    let text = "Repeat exactly: src/parser/tokens.py, src/parser/grammar.py, tests/test_tokens.py";
+    for temperature in [0.0, 0.7] {
+        let mut asked = question(text, 32);
+        asked.options.temperature = temperature;
+        let ours = drafted.start(Vec::new()).generate(asked.clone()).await.unwrap();
+        let expected = plain.start(Vec::new()).generate(asked).await.unwrap();
+        let (ours, expected) = (tokens(&ours), tokens(&expected));
+        assert_eq!(ours.completion, expected.completion);
+        assert_close(&ours.log_probabilities, &expected.log_probabilities, 1e-3);
+    }
+    let (ours, expected) = (drafted.work(), plain.work());
+    assert_eq!(ours.decoded_tokens, expected.decoded_tokens);
+    assert!(ours.decode_steps < expected.decode_steps, "{ours:?} {expected:?}");
+}
+
+#[tokio::test]
+async fn a_draft_ends_with_the_reply_s_limit_and_a_wrong_one_leaves_no_trace() {
+    let engine = engine("qwen3");
+    let repeating = [filler(0, 9), filler(0, 9), filler(0, 9)].concat();
+    for count in [1, 2, 3, 40] {
+        let completion = complete(&engine, &repeating, count).await;
+        assert_eq!(completion.tokens.len(), count);
+        assert_plain("qwen3", &repeating, &completion).await;
+    }
+}
+
+#[tokio::test]
+async fn a_graph_of_the_first_release_gives_the_same_tokens_without_drafts() {
+    let (old, repeating) = (engine("qwen3-v1"), [filler(0, 9), filler(0, 9)].concat());
+    let expected = complete(&engine("qwen3"), &repeating, 20).await;
+    assert_eq!(complete(&old, &repeating, 20).await.tokens, expected.tokens);
+    assert_eq!(old.work().decode_steps, 19);
 }

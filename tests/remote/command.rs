@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::server::{Response, Scripted};
-use crate::agents::rig::{ISSUE, answer_of, repository};
+use crate::agents::rig::{ISSUE, VAGUE_ISSUE, answer_of, repository};
 use crate::support::{Finished, Folder, codegrep};
 
 const KEY: &str = "sk-never/show-this";
@@ -54,4 +54,15 @@ fn the_deadline_holds_against_a_byte_a_second() {
     let server = Scripted::start([Response::Trickle]);
     let finished = find(&server, &["--timeout", "2"]);
     assert!(finished.code == 2 && finished.stderr.contains("timeout of 2 s"), "{finished:?}");
+}
+
+#[test]
+fn a_model_without_a_policy_means_cascade() {
+    let server = Scripted::start([Response::text(&answer_of(&["src/writer.py"]))]);
+    let answer = repository().run(&["find", VAGUE_ISSUE, "--model", &server.url, "--json"]).json();
+    assert_eq!(
+        [&answer["policy"]["name"], &answer["files"][0]["path"]],
+        ["cascade", "src/writer.py"]
+    );
+    assert_eq!(answer["usage"]["model_calls"], 1);
 }

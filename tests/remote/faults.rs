@@ -46,7 +46,7 @@ async fn a_lasting_fault_is_named_and_not_retried() {
         (Response::error(400, "needs --enable-auto-tool-choice"), "--enable-auto-tool-choice"),
         (Response::error(401, "who are you"), "CODEGREP_API_KEY"),
         (Response::json(404, json!({"detail": "no such route"})), "no such route"),
-        (Response::error(200, "upstream failed"), "upstream failed"),
+        (Response::json(200, json!({"error": {"code": 402, "message": "no credit"}})), "no credit"),
         (Response::json(200, json!({"choices": []})), "no `choices[0].message`"),
         (Response::message(json!({"content": "ha"}), "abort"), "gave up on a reply"),
         (raw("<html>".to_owned()), "other than JSON"),
@@ -84,6 +84,8 @@ async fn an_overflow_is_over_budget_and_leaves_the_conversation_as_it_was() {
         "This model's maximum context length is 4096 tokens.",
         "request (9000 tokens) exceeds the available context size (8192 tokens)",
         "The input (9000 tokens) is longer than the model's context length (8192 tokens).",
+        "prompt is too long: 210000 tokens > 200000 maximum",
+        "The input token count (9000) exceeds the maximum number of tokens allowed (8192).",
         "Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens).",
     ] {
         let server = Scripted::start([Response::error(400, wording), Response::text("a")]);
@@ -110,4 +112,19 @@ async fn silently_dropped_context_is_an_error_that_names_the_setting() {
     let server = Scripted::start([Response::counting(2048)]);
     let first = server.converse().generate(prompt(&[(Role::User, &"word ".repeat(5000))])).await;
     assert!(first.unwrap_err().message.contains("read 2048 tokens of at least 5000"));
+}
+
+#[tokio::test]
+async fn thinking_that_a_template_takes_out_of_earlier_replies_is_not_dropped_context() {
+    let turn = |prompt_tokens: u32| {
+        let usage = json!({"prompt_tokens": prompt_tokens, "completion_tokens": 900});
+        Response::json(200, json!({"choices": [{"message": {"content": "ok"}}], "usage": usage}))
+    };
+    // The third prompt lacks the thinking of both replies.
+    let server = Scripted::start([1000, 2000, 1200].map(turn));
+    let mut conversation = server.converse();
+    for _ in 0..3 {
+        let reply = conversation.generate(prompt(&[(Role::User, &"word ".repeat(80))])).await;
+        assert!(reply.unwrap().prompt_tokens >= 100);
+    }
 }

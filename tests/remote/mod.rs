@@ -1,7 +1,8 @@
-//! The back end for OpenAI-compatible servers, against scripted ones and a real one.
+//! The back end for OpenAI-compatible servers, against scripted ones and real ones.
 
 mod command;
 mod faults;
-mod llama;
 mod protocol;
+mod providers;
+mod real;
 pub(crate) mod server;

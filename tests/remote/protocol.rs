@@ -25,13 +25,14 @@ async fn options_are_sent_and_thinking_is_off_unless_allowed() {
     server.ask().await.unwrap();
     let mut thoughtful = prompt(&[(Role::User, "12345678")]);
     thoughtful.options.thinking = true;
-    thoughtful.options.top_p = 0.9;
+    (thoughtful.options.temperature, thoughtful.options.top_p) = (0.5, 0.9);
     (thoughtful.seed, thoughtful.token_budget) = (u64::MAX, 50);
     server.converse().generate(thoughtful).await.unwrap();
 
     let received = server.received();
     let (plain, thoughtful) = (&received[0].body, &received[1].body);
     assert_eq!(plain["chat_template_kwargs"]["enable_thinking"], false);
+    assert_eq!((&plain["temperature"], plain.get("top_p")), (&json!(0.0), None));
     assert_eq!(thoughtful["chat_template_kwargs"]["enable_thinking"], true);
     assert_eq!((&thoughtful["top_p"], &thoughtful["seed"]), (&json!(0.9), &json!(i32::MAX)));
     assert_eq!(thoughtful["max_tokens"], 48, "what the budget leaves");
@@ -140,9 +141,12 @@ async fn a_field_that_the_server_refuses_is_not_sent_again() {
 #[tokio::test]
 async fn ollamas_refusal_of_no_reasoning_is_understood() {
     let refusal = Response::error(400, r#"invalid reasoning value: "none" (must be "high")"#);
-    let server = Scripted::start([refusal, Response::text("a")]);
+    let again = Response::error(400, r#""llama3" does not support thinking"#);
+    let server = Scripted::start([refusal, again, Response::text("a")]);
     assert_eq!(server.ask().await.unwrap().text, "a");
-    assert!(server.received()[1].body.get("reasoning_effort").is_none());
+    let efforts =
+        server.received().into_iter().map(|request| request.body["reasoning_effort"].clone());
+    assert_eq!(json!(efforts.collect::<Vec<_>>()), json!(["none", "low", null]));
 }
 
 #[tokio::test]
@@ -160,7 +164,7 @@ async fn the_limit_of_a_reply_takes_its_newer_name_where_the_old_one_is_refused(
 async fn top_p_is_never_sent_as_zero() {
     let (server, mut narrow) =
         (Scripted::start([Response::text("a")]), prompt(&[(Role::User, "Go")]));
-    narrow.options.top_p = 0.0;
+    (narrow.options.temperature, narrow.options.top_p) = (1.0, 0.0);
     server.converse().generate(narrow).await.unwrap();
     assert_eq!(server.received()[0].body["top_p"], 1e-6);
 }

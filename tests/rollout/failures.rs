@@ -50,7 +50,7 @@ fn a_reply_that_is_not_exact_is_left_out() {
 #[test]
 fn a_failure_that_the_policy_survives_is_still_left_out() {
     let rig = Rig::new(|asked| match asked.turn {
-        0 => solve(asked),
+        0 if asked.text.contains("Candidates:") => say(&answer_of(&[])),
         _ => Response::error(404, "the adapter is gone"),
     });
     rig.bench.write_tasks(&[rig.bench.task("a", VAGUE_ISSUE)]);

@@ -74,3 +74,13 @@ fn a_policy_that_does_not_count_has_its_own_calls_counted() {
     // The grep, and the check of the answer.
     assert_eq!(sorted(&rig.run("--group-size 1 --without log").json(), "calls"), [2.0]);
 }
+
+#[test]
+fn the_choice_of_cascade_is_rewarded_for_itself_and_never_for_ranks_answer() {
+    let rig = Rig::new(|asked| match asked.arrival % 2 {
+        0 => say(&answer_of(&["src/parser.py"])),
+        _ => say("No idea."),
+    });
+    let group = rig.run("--group-size 2 --policy cascade --set only-choice=true").json();
+    assert_eq!((sorted(&group, "turns"), sorted(&group, "reward")), (vec![1.0; 2], vec![0.0, 1.0]));
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs llama.cpp's server and a small model for it into target/tools/llama.
+# Installs llama.cpp's server and a small model into target/tools/llama, and Ollama beside it.
 # It needs the Python of models.sh.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -8,6 +8,10 @@ python=$PWD/target/tools/python
 
 if [ ! -x "$llama/bin/llama-server" ]; then
   micromamba create -q -y -p "$llama" -c conda-forge 'llama.cpp=9222=cpu*'
+fi
+
+if [ ! -x target/tools/ollama/bin/ollama ]; then
+  micromamba create -q -y -p "$PWD/target/tools/ollama" -c conda-forge 'ollama=0.24.0=cpu*'
 fi
 
 if [ ! -f "$llama/smollm2.gguf" ]; then

@@ -155,6 +155,9 @@ pub struct PolicyId {
 pub struct Usage {
     pub turns: u32,
     pub calls: u32,
+    /// The replies of a language model.
+    #[serde(default)]
+    pub model_calls: u32,
     pub prompt_tokens: u32,
     pub completion_tokens: u32,
     pub elapsed_ms: u64,

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use codegrep_core::{Error, digest, folders};
+use codegrep_core::{Error, digest};
 use serde_json::{Value, json};
 
 use super::hub::Snapshot;
@@ -73,7 +73,7 @@ impl Export<'_> {
         if let Source::Folder(folder) = &source {
             check_checkpoint(folder)?;
         }
-        let python = Python::obtain(self.python, progress)?;
+        let python = Python::obtain(self.python, false, progress)?;
         let checkpoint = match source {
             Source::Folder(folder) => folder,
             Source::Hub(snapshot) => {
@@ -93,11 +93,14 @@ impl Export<'_> {
         Ok(out)
     }
 
-    fn precision_for(&self, manifest: Option<&Manifest>) -> Result<Precision, Error> {
+    pub(super) fn precision_for(&self, manifest: Option<&Manifest>) -> Result<Precision, Error> {
         match (self.precision, self.cuda) {
             (Some(Precision::Fp32), true) => Err(failure(
-                "CUDA has no in-place attention in fp32: choose fp16 or int4, or `--device cpu`",
+                "CUDA has no in-place attention in fp32: choose fp16, bf16 or int4, or `--device cpu`",
             )),
+            (Some(Precision::Bf16), false) => {
+                Err(failure("a CPU has no attention in bf16: choose another, or `--device cuda`"))
+            }
             (Some(precision), _) => Ok(precision),
             (None, true) => Ok(Precision::Fp16),
             (None, false) => Ok(manifest.and_then(|m| m.cpu_precision).unwrap_or(Precision::Fp32)),
@@ -108,38 +111,8 @@ impl Export<'_> {
         if self.cuda { "cuda" } else { "cpu" }
     }
 
-    fn flags(&self, precision: Precision) -> [&OsStr; 4] {
+    pub(super) fn flags(&self, precision: Precision) -> [&OsStr; 4] {
         ["--precision", precision.name(), "--device", self.device()].map(OsStr::new)
-    }
-}
-
-/// A Qwen3 with random weights, which is deleted with this value, or after a crash by the next.
-pub struct RandomModel(Staging);
-
-impl RandomModel {
-    /// `shape` is one that `random_model.py` knows.
-    pub fn new(
-        export: &Export<'_>,
-        shape: &str,
-        layers: Option<u16>,
-        progress: &dyn Progress,
-    ) -> Result<Self, Error> {
-        let precision = export.precision_for(None)?;
-        let python = Python::obtain(export.python, progress)?;
-        // The system's temporary folder is often in memory, and too small.
-        let parent = folders::cache().unwrap_or_else(std::env::temp_dir);
-        let folder = Staging::new(&parent.join("random-model"))?;
-        progress.step(&format!("writing random weights to {}", folder.path().display()));
-        let layers = layers.map(|count| format!("--layers={count}"));
-        let mut arguments = vec![folder.path().as_os_str(), "--shape".as_ref(), shape.as_ref()];
-        arguments
-            .extend(export.flags(precision).into_iter().chain(layers.as_deref().map(OsStr::new)));
-        python.run("random_model.py", &arguments)?;
-        Ok(Self(folder))
-    }
-
-    pub fn path(&self) -> &Path {
-        self.0.path()
     }
 }
 

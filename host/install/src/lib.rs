@@ -4,6 +4,7 @@
 mod export;
 mod hub;
 mod python;
+mod random;
 mod staging;
 
 use std::fmt::Display;
@@ -11,8 +12,9 @@ use std::path::Path;
 
 use codegrep_core::Error;
 
-pub use export::{Export, RandomModel, pull_embedder};
+pub use export::{Export, pull_embedder};
 pub use python::{Python, install_runtime};
+pub use random::RandomModel;
 
 use codegrep_core::failure::failure;
 

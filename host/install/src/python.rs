@@ -14,9 +14,10 @@ use codegrep_core::failure::failure;
 use codegrep_local::Runtime;
 
 const REQUIREMENTS: &str = include_str!("../models/export/requirements.txt");
-const SCRIPTS: [(&str, &str); 3] = [
+const SCRIPTS: [(&str, &str); 4] = [
     ("convert.py", include_str!("../models/export/convert.py")),
     ("random_model.py", include_str!("../models/export/random_model.py")),
+    ("reference.py", include_str!("../models/export/reference.py")),
     ("qwen3_style.jinja", include_str!("../models/export/qwen3_style.jinja")),
 ];
 /// Prints those of its arguments that are not installed. The working folder is taken off Python's
@@ -33,7 +34,7 @@ pub struct Python(PathBuf);
 impl Python {
     /// The named interpreter, or else codegrep's own or the system's. This installs nothing.
     pub fn find(named: Option<&Path>) -> Result<Self, Error> {
-        let own = own_environment().ok().filter(|folder| {
+        let own = own_environments().into_iter().flatten().find(|folder| {
             fs::read_to_string(folder.join("requirements.txt"))
                 .is_ok_and(|text| text == REQUIREMENTS)
         });
@@ -57,10 +58,14 @@ impl Python {
     }
 
     /// As `find`, but unless an interpreter is named, makes codegrep's own if need be.
-    pub(super) fn obtain(named: Option<&Path>, progress: &dyn Progress) -> Result<Self, Error> {
+    pub(super) fn obtain(
+        named: Option<&Path>,
+        cuda: bool,
+        progress: &dyn Progress,
+    ) -> Result<Self, Error> {
         let found = Self::find(named).or_else(|error| match named {
             Some(_) => Err(error),
-            None => make_own_environment(progress).and_then(|()| Self::find(None)),
+            None => make_own_environment(cuda, progress).and_then(|()| Self::find(None)),
         });
         found.map_err(|cause| {
             let packages = REQUIREMENTS.lines().map(|line| format!("'{line}'")).collect::<Vec<_>>();
@@ -88,44 +93,73 @@ impl Python {
         if !io::stderr().is_terminal() {
             command.env("TQDM_DISABLE", "1");
         }
-        run(&mut command, "the conversion")
+        run(
+            &mut command,
+            if script == "reference.py" { "the run in PyTorch" } else { "the conversion" },
+        )
     }
 }
 
-fn own_environment() -> Result<PathBuf, Error> {
-    Ok(folders::data().ok_or_else(no_home)?.join("python"))
+/// Where a virtual environment goes, and where one of conda's does.
+fn own_environments() -> Result<[PathBuf; 2], Error> {
+    let folder = folders::data().ok_or_else(no_home)?.join("python");
+    Ok([folder.clone(), folder.join("conda")])
 }
 
 fn interpreter_in(environment: &Path) -> PathBuf {
     environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
 }
 
-/// A virtual environment cannot be moved, so a file that is written last marks it as whole.
-fn make_own_environment(progress: &dyn Progress) -> Result<(), Error> {
-    let folder = own_environment()?;
+/// An environment cannot be moved, so a file that is written last marks it as whole.
+///
+/// PyTorch's usual wheel brings gigabytes of CUDA. Its makers publish the one for CPUs apart, where
+/// a network with only a mirror may not reach; conda-forge has one too.
+fn make_own_environment(cuda: bool, progress: &dyn Progress) -> Result<(), Error> {
+    let [folder, of_conda] = own_environments()?;
     progress.step(&format!(
-        "installing PyTorch and the ONNX model builder, once, in {} (several GB; --python names \
-         a Python that has them)",
+        "installing PyTorch and the ONNX model builder, once, in {} (--python names a Python that \
+         has them)",
         folder.display()
     ));
     fs::create_dir_all(&folder).map_err(unwritable(&folder))?;
     let _lock = staging::lock(&folder, &folder)?;
-    let python = interpreter_in(&folder);
-    let (mut create, mut install);
+    let made = install_with_uv(&folder, cuda).map(|()| &folder).or_else(|error| {
+        let conda =
+            ["micromamba", "conda"].into_iter().find(|it| works(it.as_ref(), &["--version"]));
+        install_with_conda(conda.ok_or(error)?, &of_conda).map(|()| &of_conda)
+    })?;
+    fs::write(made.join("requirements.txt"), REQUIREMENTS).map_err(unwritable(made))
+}
+
+fn install_with_uv(folder: &Path, cuda: bool) -> Result<(), Error> {
+    const MAKING: &str = "making a virtual environment";
+    let python = interpreter_in(folder);
+    let mut uv;
     if works("uv".as_ref(), &["--version"]) {
-        create = tool(
-            "uv".as_ref(),
-            &["venv", "--allow-existing", "--no-project", "--python", ">=3.11"],
-        );
-        install = tool("uv".as_ref(), &["pip", "install", "--python"]);
-        install.arg(&python);
+        let flags = ["venv", "--allow-existing", "--no-project", "--python", ">=3.11"];
+        run(tool("uv".as_ref(), &flags).arg(folder).current_dir(folder), MAKING)?;
+        uv = tool("uv".as_ref(), &[]);
     } else {
-        create = tool(SYSTEM_PYTHON.as_ref(), &["-m", "venv"]);
-        install = tool(&python, &["-m", "pip", "install"]);
+        run(tool(SYSTEM_PYTHON.as_ref(), &["-m", "venv"]).arg(folder).current_dir(folder), MAKING)?;
+        run(tool(&python, &["-m", "pip", "install", "uv"]).current_dir(folder), "installing uv")?;
+        uv = tool(&python, &["-m", "uv"]);
     }
-    run(create.arg(&folder).current_dir(&folder), "making a virtual environment")?;
-    run(install.args(REQUIREMENTS.lines()).current_dir(&folder), "installing the packages")?;
-    fs::write(folder.join("requirements.txt"), REQUIREMENTS).map_err(unwritable(&folder))
+    let build = if cuda { "--torch-backend=auto" } else { "--torch-backend=cpu" };
+    uv.args(["pip", "install", build, "--python"]).arg(&python).args(REQUIREMENTS.lines());
+    run(uv.current_dir(folder), "installing the packages")
+}
+
+fn install_with_conda(conda: &str, folder: &Path) -> Result<(), Error> {
+    let mut create = tool(conda.as_ref(), &["create", "-q", "-y", "-c", "conda-forge", "-p"]);
+    // Without a fitting version here, pip would bring the usual wheel after all.
+    let torch = REQUIREMENTS.lines().filter_map(|line| line.strip_prefix("torch"));
+    create
+        .arg(folder)
+        .args(["python=3.13", "pip"])
+        .args(torch.map(|it| format!("pytorch-cpu{it}")));
+    run(&mut create, "making a conda environment")?;
+    let mut install = tool(&interpreter_in(folder), &["-m", "pip", "install"]);
+    run(install.args(REQUIREMENTS.lines()).current_dir(folder), "installing the packages")
 }
 
 /// Installs Microsoft's wheel in place of any earlier one, and returns its library.

@@ -36,6 +36,7 @@ pub struct Manifest {
 pub enum Precision {
     Fp32,
     Fp16,
+    Bf16,
     Int4,
 }
 
@@ -44,6 +45,7 @@ impl Precision {
         match self {
             Precision::Fp32 => "fp32",
             Precision::Fp16 => "fp16",
+            Precision::Bf16 => "bf16",
             Precision::Int4 => "int4",
         }
     }
@@ -53,8 +55,10 @@ impl FromStr for Precision {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let all = [Precision::Fp32, Precision::Fp16, Precision::Int4];
-        all.into_iter().find(|one| one.name() == text).ok_or("a precision is fp32, fp16 or int4")
+        let all = [Precision::Fp32, Precision::Fp16, Precision::Bf16, Precision::Int4];
+        all.into_iter()
+            .find(|one| one.name() == text)
+            .ok_or("a precision is fp32, fp16, bf16 or int4")
     }
 }
 
@@ -131,7 +135,8 @@ pub fn locate(name: &str) -> Result<PathBuf, Error> {
             Err(failure(format!("{name} is not installed: run `codegrep model pull {name}`")))
         }
         _ => Err(failure(format!(
-            "{name} is neither a folder nor an installed model: see `codegrep model list`"
+            "{name} is neither a folder nor an installed model: see `codegrep model list`, or name \
+             a hosted one as PROVIDER:MODEL"
         ))),
     }
 }

@@ -8,7 +8,7 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 use ort::memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::{IoBinding, RunOptions, Session};
-use ort::value::{DynValue, Tensor, TensorElementType};
+use ort::value::{DynValue, Shape, Tensor, TensorElementType};
 
 use super::folder::GenaiConfig;
 use super::kv::{Filled, KvCache, KvShape, Storage};
@@ -22,6 +22,9 @@ const GIB: usize = 1 << 30;
 const CPU_KV_BYTES: usize = 8 * GIB;
 /// Left free on a GPU, for activations and the kernels' workspaces.
 const GPU_RESERVE_BYTES: usize = 2 * GIB;
+/// The input and output that `convert.py` adds, for the logits of more than the last token.
+const POSITIONS: &str = "logit_positions";
+const POSITION_LOGITS: &str = "position_logits";
 
 /// How many tokens an engine can hold.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +46,8 @@ pub(super) struct Decoder {
     /// The past and present names of each block of the cache.
     names: Vec<(String, String)>,
     takes_positions: bool,
+    /// Whether it gives the logits of several tokens of a row.
+    pub(super) can_verify: bool,
     session: Session,
 }
 
@@ -84,16 +89,20 @@ impl Decoder {
             failure(format!("cannot allocate the KV cache (--kv-memory sets its size): {error}"))
         })?;
         let takes_positions = session.inputs().iter().any(|input| input.name() == "position_ids");
-        Ok((Self { binding, bound: None, cache, names, takes_positions, session }, placement, room))
+        let can_verify = session.outputs().iter().any(|output| output.name() == POSITION_LOGITS);
+        let decoder =
+            Self { binding, bound: None, cache, names, takes_positions, can_verify, session };
+        Ok((decoder, placement, room))
     }
 
     /// Appends an equal share of `tokens` to each of the rows from `first_row` on, which now hold
-    /// `lengths` tokens. Returns the logits after each row's last token, row after row.
+    /// `lengths` tokens. Returns the logits after each of a row's last `wanted` tokens, row after row.
     pub(super) fn extend(
         &mut self,
         first_row: usize,
         lengths: &[usize],
         tokens: &[u32],
+        wanted: usize,
         options: &RunOptions,
     ) -> ort::Result<Vec<f32>> {
         let rows = lengths.len();
@@ -116,10 +125,16 @@ impl Decoder {
             let positions = Tensor::from_array(([rows, added], positions))?;
             self.binding.bind_input("position_ids", &positions)?;
         }
-        self.binding.bind_output_to_device("logits", &MemoryInfo::default())?;
+        assert!(wanted == 1 || self.can_verify, "this graph has only the last token's logits");
+        if self.can_verify {
+            let from_the_end: Vec<i64> = (-(wanted as i64)..0).collect();
+            self.binding.bind_input(POSITIONS, &Tensor::from_array(([wanted], from_the_end))?)?;
+        }
+        let logits = if self.can_verify { POSITION_LOGITS } else { "logits" };
+        self.binding.bind_output_to_device(logits, &MemoryInfo::default())?;
         self.binding.synchronize_inputs()?;
         let outputs = self.session.run_binding_with_options(&self.binding, options)?;
-        last_logits(&outputs["logits"], rows)
+        last_logits(&outputs[logits], rows, wanted)
     }
 
     #[allow(unsafe_code)]
@@ -193,8 +208,8 @@ fn kv_shape(
     }
     let (element, element_bytes) = match input(&names[0].0)?.dtype().tensor_type() {
         Some(element @ TensorElementType::Float32) => (element, 4),
-        Some(element @ TensorElementType::Float16) => (element, 2),
-        _ => return Err("its KV cache is neither fp32 nor fp16".to_owned()),
+        Some(element @ (TensorElementType::Float16 | TensorElementType::Bfloat16)) => (element, 2),
+        _ => return Err("its KV cache is not fp32, fp16 or bf16".to_owned()),
     };
     let decoder = &config.model.decoder;
     let (heads, head_size) = (decoder.num_key_value_heads, decoder.head_size);
@@ -208,15 +223,19 @@ fn allocator(session: &Session, device: Device) -> ort::Result<Allocator> {
 }
 
 /// A graph that was exported without `prune_lm_head` gives logits for every position.
-fn last_logits(logits: &DynValue, rows: usize) -> ort::Result<Vec<f32>> {
-    fn last<'a, T>(shape: &[i64], values: &'a [T], rows: usize) -> impl Iterator<Item = &'a [T]> {
-        let vocabulary = shape.last().map_or(1, |&size| size as usize);
-        values.chunks(values.len() / rows).map(move |row| &row[row.len() - vocabulary..])
+fn last_logits(logits: &DynValue, rows: usize, wanted: usize) -> ort::Result<Vec<f32>> {
+    fn last<'a, T>(
+        (shape, values): (&Shape, &'a [T]),
+        rows: usize,
+        wanted: usize,
+    ) -> impl Iterator<Item = &'a [T]> + use<'a, T> {
+        let count = wanted * shape.last().map_or(1, |&size| size as usize);
+        values.chunks(values.len() / rows).map(move |row| &row[row.len() - count..])
     }
     if logits.dtype().tensor_type() == Some(TensorElementType::Float16) {
-        let (shape, values) = logits.try_extract_tensor::<f16>()?;
-        return Ok(last(shape, values, rows).flat_map(|row| row.to_f32_vec()).collect());
+        let rows = last(logits.try_extract_tensor::<f16>()?, rows, wanted);
+        return Ok(rows.flat_map(|row| row.to_f32_vec()).collect());
     }
-    let (shape, values) = logits.try_extract_tensor::<f32>()?;
-    Ok(last(shape, values, rows).collect::<Vec<_>>().concat())
+    // A graph in bf16 gives its logits in fp32.
+    Ok(last(logits.try_extract_tensor::<f32>()?, rows, wanted).collect::<Vec<_>>().concat())
 }

@@ -56,7 +56,7 @@ impl Engine {
         let format = Arc::new(ChatFormat::read(folder)?);
         let (decoder, placement, room) = Decoder::load(runtime, folder, &config, settings)?;
         let work = Arc::new(Mutex::default());
-        let scheduler = Scheduler::new(decoder, room, settings.prefill_chunk.get(), work.clone());
+        let scheduler = Scheduler::new(decoder, room, settings, work.clone());
         let (jobs, queue) = mpsc::channel();
         let thread = thread::Builder::new()
             .name("model".to_owned())

@@ -1,5 +1,5 @@
 //! The thread that runs the model: it admits jobs in order, prefills one at a time, and decodes
-//! all that are ready as one batch.
+//! all that are ready as one batch, or a single one several drafted tokens at a time.
 
 use std::collections::VecDeque;
 use std::sync::mpsc::Receiver;
@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 use super::decoder::{Decoder, Room};
 use super::rows::{Owner, Row, Rows};
 use super::sampler::Sampler;
+use super::{Settings, draft};
 use crate::runtime::run_failure;
 
 /// The tokens that follow a prompt.
@@ -30,7 +31,7 @@ pub struct Completion {
 pub struct Work {
     pub prefilled_tokens: usize,
     pub decoded_tokens: usize,
-    /// Each step decodes one token for every job in its batch.
+    /// Each step decodes a token for every job in its batch, and those of a draft that was right.
     pub decode_steps: usize,
 }
 
@@ -50,6 +51,11 @@ pub(super) struct Job {
 impl Job {
     fn is_decoding(&self) -> bool {
         !self.completion.tokens.is_empty()
+    }
+
+    /// The last token that it picked, which the model has yet to read.
+    fn pending(&self) -> Option<u32> {
+        self.completion.tokens.last().copied()
     }
 
     fn fail(self, error: CallError) {
@@ -85,6 +91,7 @@ pub(super) struct Scheduler {
     rows: Rows<Job>,
     waiting: VecDeque<Job>,
     prefill_chunk: usize,
+    drafts: bool,
     work: Arc<Mutex<Work>>,
 }
 
@@ -92,14 +99,15 @@ impl Scheduler {
     pub(super) fn new(
         decoder: Decoder,
         room: Room,
-        prefill_chunk: usize,
+        settings: &Settings,
         work: Arc<Mutex<Work>>,
     ) -> Self {
         Self {
+            drafts: settings.drafts && decoder.can_verify,
             decoder,
             rows: Rows::new(room.tokens, room.context),
             waiting: VecDeque::new(),
-            prefill_chunk,
+            prefill_chunk: settings.prefill_chunk.get(),
             work,
         }
     }
@@ -157,7 +165,7 @@ impl Scheduler {
 
         let held = self.rows[index].tokens.len();
         let chunk = &prompt[held..prompt.len().min(held.saturating_add(self.prefill_chunk))];
-        let outcome = self.decoder.extend(index, &[held], chunk, &options);
+        let outcome = self.decoder.extend(index, &[held], chunk, 1, &options);
         let row = &mut self.rows[index];
         match outcome {
             Ok(logits) => {
@@ -174,15 +182,19 @@ impl Scheduler {
     }
 
     fn decode(&mut self) -> ort::Result<()> {
-        let pending = |row: &Row<Job>| row.job.as_ref()?.completion.tokens.last().copied();
+        let pending = |row: &Row<Job>| row.job.as_ref()?.pending();
         let batch = self.rows.gather(&mut self.decoder, |row| pending(row).is_some())?;
         if batch.is_empty() {
             return Ok(());
         }
+        // A CPU cannot run several tokens for each row of a batch.
+        if self.drafts && batch.len() == 1 {
+            return self.decode_drafted(batch.start);
+        }
         let rows = || batch.clone().map(|index| &self.rows[index]);
         let lengths: Vec<usize> = rows().map(|row| row.tokens.len()).collect();
         let tokens: Vec<u32> = rows().filter_map(pending).collect();
-        let logits = self.decoder.extend(batch.start, &lengths, &tokens, &RunOptions::new()?)?;
+        let logits = self.decoder.extend(batch.start, &lengths, &tokens, 1, &RunOptions::new()?)?;
         record(&self.work, |work| {
             work.decoded_tokens += tokens.len();
             work.decode_steps += 1;
@@ -192,6 +204,25 @@ impl Scheduler {
             let row = &mut self.rows[index];
             row.tokens.push(token);
             row.job = row.job.take().and_then(|job| job.advance(logits));
+        }
+        Ok(())
+    }
+
+    /// Every token is picked just as without a draft, which only saves the passes in between.
+    fn decode_drafted(&mut self, index: usize) -> ort::Result<()> {
+        let row = &mut self.rows[index];
+        let Some(job) = &row.job else { return Ok(()) };
+        let text = [&job.prompt, &job.completion.tokens[..]].concat();
+        let room = job.max_tokens - job.completion.tokens.len() - 1;
+        let tokens = [&text[text.len() - 1..], draft::continuation(&text, room)].concat();
+        let (held, options) = (row.tokens.len(), RunOptions::new()?);
+        let logits = self.decoder.extend(index, &[held], &tokens, tokens.len(), &options)?;
+        record(&self.work, |work| work.decode_steps += 1);
+        for (&token, logits) in tokens.iter().zip(logits.chunks(logits.len() / tokens.len())) {
+            let Some(job) = row.job.take_if(|job| job.pending() == Some(token)) else { break };
+            record(&self.work, |work| work.decoded_tokens += 1);
+            row.tokens.push(token);
+            row.job = job.advance(logits);
         }
         Ok(())
     }

@@ -15,6 +15,8 @@ pub struct Settings {
     pub kv_tokens: usize,
     /// Prompt tokens to run at a time. It bounds the memory for activations.
     pub prefill_chunk: NonZeroUsize,
+    /// Whether a reply that is decoded alone is drafted from its prompt.
+    pub drafts: bool,
 }
 
 impl Default for Settings {
@@ -25,6 +27,7 @@ impl Default for Settings {
             kv_bytes: None,
             kv_tokens: usize::MAX,
             prefill_chunk: const { NonZeroUsize::new(512).unwrap() },
+            drafts: true,
         }
     }
 }

@@ -1,12 +1,17 @@
 //! Reads a server's chat completion as the text that the model wrote.
 
 use codegrep_core::model::{Constraint, StopReason};
-use serde_json::Value;
+use serde_json::{Map, Value};
+
+/// Where servers put the thinking, or its signature, that they want back with the message or call:
+/// Gemini, OpenRouter, and DeepSeek with many others.
+const THINKING_FIELDS: [&str; 3] = ["extra_content", "reasoning_details", "reasoning_content"];
 
 pub(super) struct Completion {
     pub(super) content: String,
     /// The calls that the server parsed out of the content.
     pub(super) calls: Vec<NativeCall>,
+    pub(super) thinking: Map<String, Value>,
     pub(super) stop: StopReason,
     /// The whole conversation's, not only this turn's.
     pub(super) prompt_tokens: Option<u32>,
@@ -18,6 +23,7 @@ pub(super) struct NativeCall {
     pub(super) name: String,
     /// As the model wrote them, so not always JSON.
     pub(super) arguments: String,
+    pub(super) thinking: Map<String, Value>,
 }
 
 impl Completion {
@@ -47,12 +53,15 @@ impl Completion {
         }
 
         let count = |name: &str| u32::try_from(body["usage"][name].as_u64()?).ok();
+        // Gemini counts thinking only in the total.
+        let written = || count("total_tokens")?.checked_sub(count("prompt_tokens")?);
         Some(Self {
             content,
             calls,
+            thinking: thinking_of(message),
             stop,
             prompt_tokens: count("prompt_tokens").filter(|&count| count > 0),
-            completion_tokens: count("completion_tokens"),
+            completion_tokens: count("completion_tokens").max(written()),
         })
     }
 
@@ -78,8 +87,14 @@ impl NativeCall {
                 Value::String(_) | Value::Null => "{}".to_owned(),
                 parsed => parsed.to_string(),
             },
+            thinking: thinking_of(call),
         }
     }
+}
+
+fn thinking_of(part: &Value) -> Map<String, Value> {
+    let given = THINKING_FIELDS.into_iter().filter(|&field| !part[field].is_null());
+    given.map(|field| (field.to_owned(), part[field].clone())).collect()
 }
 
 /// Content is a string, or a list of parts.

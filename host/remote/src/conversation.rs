@@ -20,21 +20,24 @@ pub(super) struct RemoteConversation {
     sent: Vec<Value>,
     /// The reply to them. How it goes back depends on the messages that follow it.
     reply: Option<Completion>,
+    /// The tokens of the replies in `sent`.
+    replied: u32,
 }
 
 impl RemoteConversation {
     pub(super) fn new(server: Server, tools: Vec<String>) -> Self {
-        Self { server, tools, sent: Vec::new(), reply: None }
+        Self { server, tools, sent: Vec::new(), reply: None, replied: 0 }
     }
 
-    async fn complete(&self, mut body: Value) -> Result<Value, CallError> {
-        let Server { transport, extensions, .. } = &self.server;
-        extensions.remove_refused(&mut body);
-        // Each round that goes on has removed a field, so this ends.
+    /// `room` is what the run's budget leaves for the reply.
+    async fn complete(&self, body: &Value, room: u32) -> Result<Value, CallError> {
+        let mut attempt = self.server.dialect.attempt();
+        // Each round that goes on has given up a field, so this ends.
         loop {
-            match transport.send("chat/completions", Some(&body)).await {
+            let body = attempt.adapt(body, room);
+            match self.server.transport.send("chat/completions", Some(&body)).await {
                 Ok(completion) => return self.server.unless_abandoned(completion),
-                Err(failure) if extensions.learn(&failure, &mut body) => {}
+                Err(failure) if attempt.learn(&failure, &body) => {}
                 Err(failure) => return Err(self.server.refusal(failure)),
             }
         }
@@ -44,6 +47,8 @@ impl RemoteConversation {
     /// is a count that has shrunk, or has grown by fewer tokens than there are new words.
     fn check_all_was_read(&self, prompt: &Prompt, counted: u32) -> Result<(), CallError> {
         let before = self.reply.as_ref().and_then(|reply| reply.prompt_tokens).unwrap_or(0);
+        // A chat template may take the thinking out of earlier replies.
+        let before = before.saturating_sub(self.replied);
         let words = prompt.messages.iter().flat_map(|message| {
             message.content.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
         });
@@ -85,7 +90,7 @@ impl Conversation for RemoteConversation {
         history::extend(&mut messages, self.reply.as_ref(), &prompt.messages);
         let model = self.server.model().await?;
         let body = request::chat(model, &messages, &self.tools, &prompt.options, prompt.seed)?;
-        let answer = self.complete(body).await?;
+        let answer = self.complete(&body, budget - estimate).await?;
         let completion = Completion::read(&answer, prompt.options.constraint.as_ref())
             .ok_or_else(|| self.server.error("sent JSON with no `choices[0].message`"))?;
         if let Some(counted) = completion.prompt_tokens {
@@ -94,11 +99,12 @@ impl Conversation for RemoteConversation {
 
         let text = completion.text();
         let counts = completion.prompt_tokens.zip(self.counted_so_far());
-        let read = counts.map_or(estimate, |(now, before)| now.saturating_sub(before));
+        let read = counts.and_then(|(now, before)| now.checked_sub(before)).unwrap_or(estimate);
         let written = completion.completion_tokens.unwrap_or(estimate_tokens(text.len()));
         let reply = Reply::new(text, completion.stop.clone(), read, written);
         self.sent = messages;
-        self.reply = Some(completion);
+        let earlier = self.reply.replace(completion).and_then(|reply| reply.completion_tokens);
+        self.replied = self.replied.saturating_add(earlier.unwrap_or(0));
         Ok(reply)
     }
 }

@@ -1,7 +1,7 @@
 //! Turns a conversation's messages into the form that servers take.
 
 use codegrep_core::model::{Message, Role};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::completion::{Completion, NativeCall};
 
@@ -30,7 +30,10 @@ pub(super) fn extend(sent: &mut Vec<Value>, reply: Option<&Completion>, mut mess
             push_calls(sent, reply, &messages[..results]);
             messages = &messages[results..];
         } else {
-            sent.push(json!({"role": "assistant", "content": reply.text()}));
+            // Anthropic refuses an empty message.
+            let text = Some(reply.text()).filter(|text| !text.is_empty());
+            let message = json!({"role": "assistant", "content": text.as_deref().unwrap_or("...")});
+            sent.push(with(message, &reply.thinking));
         }
     }
     for Message { role, content, .. } in messages {
@@ -63,18 +66,26 @@ fn push_calls(sent: &mut Vec<Value>, reply: &Completion, results: &[Message]) {
         // Servers parse the arguments of earlier calls, and refuse the request if they cannot.
         let sound = serde_json::from_str(&call.arguments).is_ok_and(|json: Value| json.is_object());
         let arguments = if sound { &call.arguments } else { "{}" };
-        json!({
-            "id": id(index, call),
-            "type": "function",
-            "function": {"name": call.name, "arguments": arguments},
-        })
+        let function = json!({"name": call.name, "arguments": arguments});
+        with(
+            json!({"id": id(index, call), "type": "function", "function": function}),
+            &call.thinking,
+        )
     });
     let echoes: Vec<_> = echoes.collect();
-    sent.push(json!({"role": "assistant", "content": reply.content, "tool_calls": echoes}));
+    let message = json!({"role": "assistant", "content": reply.content, "tool_calls": echoes});
+    sent.push(with(message, &reply.thinking));
     sent.extend(calls.zip(results).map(|((index, call), result)| {
         let content = defuse(&result.content, &CONTROL_TAGS);
         json!({"role": "tool", "tool_call_id": id(index, call), "content": content})
     }));
+}
+
+fn with(mut part: Value, fields: &Map<String, Value>) -> Value {
+    for (name, value) in fields {
+        part[name] = value.clone();
+    }
+    part
 }
 
 /// A server tokenises the whole rendered prompt at once, so a file could spell a control token.

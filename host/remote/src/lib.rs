@@ -1,16 +1,18 @@
-//! A language model behind an OpenAI-compatible server, such as vLLM, SGLang, llama.cpp or Ollama.
+//! A language model behind an OpenAI-compatible server, such as vLLM, Ollama or a `provider`'s.
 //! Internal: use the `codegrep` crate.
 //!
 //! A [`Server`] starts conversations. Each turn of one builds a `request` from its `history`,
-//! sends it through the `transport`, and reads the `completion` back into the text that a local
-//! model would have written, so a policy cannot tell the two apart.
+//! sends it in the server's `dialect` through the `transport`, and reads the `completion` back into
+//! the text that a local model would have written, so a policy cannot tell the two apart.
 //!
 //! A `TokenServer` writes the conversation as token ids itself, and asks a server only for the
 //! ids that follow.
 
 mod completion;
 mod conversation;
+mod dialect;
 mod history;
+mod provider;
 mod request;
 #[cfg(feature = "tokens")]
 mod tokens;
@@ -21,12 +23,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use codegrep_core::model::{Conversation, LanguageModel};
-use codegrep_core::{CallError, CallErrorKind, Error};
+use codegrep_core::{CallError, CallErrorKind, Error, ErrorKind};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use self::conversation::RemoteConversation;
-use self::request::Extensions;
+use self::dialect::Dialect;
+use self::provider::Provider;
 #[cfg(feature = "tokens")]
 pub use self::tokens::TokenServer;
 use self::transport::{Failure, KEY_VARIABLE, Transport};
@@ -38,23 +41,35 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Server {
     transport: Transport,
     model: Arc<OnceCell<String>>,
-    extensions: Arc<Extensions>,
+    dialect: Arc<Dialect>,
 }
 
 impl Server {
-    /// Checks the URL and reads the key, if any, from `CODEGREP_API_KEY`. Nothing is sent until a
-    /// conversation needs a reply. Without a `model`, the first that the server lists is used.
-    pub fn new(url: &str, model: Option<&str>) -> Result<Self, Error> {
-        let key = std::env::var_os(KEY_VARIABLE);
-        Self::with_key(url, model, key.as_ref().map(|key| key.to_string_lossy()).as_deref())
+    /// `source` is a URL, whose key is read from `CODEGREP_API_KEY`, or `PROVIDER:MODEL`, whose key
+    /// is read from that provider's variable. Nothing is sent until a conversation needs a reply.
+    /// Without a `model`, the first that the server lists is used.
+    pub fn new(source: &str, model: Option<&str>) -> Result<Self, Error> {
+        let key = match Provider::of(source)? {
+            Some((provider, _)) => provider.key()?,
+            None => std::env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().into_owned()),
+        };
+        Self::with_key(source, model, key.as_deref())
     }
 
     /// As [`new`](Self::new), but with this key or none, whatever the environment holds.
-    pub fn with_key(url: &str, model: Option<&str>, key: Option<&str>) -> Result<Self, Error> {
+    pub fn with_key(source: &str, model: Option<&str>, key: Option<&str>) -> Result<Self, Error> {
+        let (url, model, provider) = match Provider::of(source)? {
+            Some(_) if model.is_some() => {
+                let message = "PROVIDER:MODEL names the model already; give no second name";
+                return Err(Error::new(ErrorKind::Input, message));
+            }
+            Some((provider, model)) => (provider.url(), Some(model), Some(provider)),
+            None => (source.to_owned(), model, None),
+        };
         Ok(Self {
-            transport: Transport::new(url, key, DEFAULT_TIMEOUT)?,
+            transport: Transport::new(&url, key, DEFAULT_TIMEOUT)?,
             model: Arc::new(OnceCell::new_with(model.map(str::to_owned))),
-            extensions: Arc::default(),
+            dialect: Arc::new(Dialect::of(provider)),
         })
     }
 

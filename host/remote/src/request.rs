@@ -1,70 +1,8 @@
 //! The body of a request for a reply.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use codegrep_core::model::{Constraint, Options};
 use codegrep_core::{CallError, CallErrorKind};
-use serde_json::{Map, Value, json};
-
-use super::transport::Failure;
-
-/// Fields that not every server knows, each with the words by which a server refuses it.
-const EXTENSIONS: [(&str, &[&str]); 7] = [
-    ("chat_template_kwargs", &["chat_template_kwargs", "enable_thinking"]),
-    (
-        "reasoning_effort",
-        &["reasoning_effort", "reasoning effort", "reasoning value", "think value"],
-    ),
-    ("response_format", &["response_format", "json_schema", "json schema", "grammar"]),
-    ("parallel_tool_calls", &["parallel_tool_calls"]),
-    ("top_k", &["top_k"]),
-    ("seed", &["seed"]),
-    ("max_tokens", &["use 'max_completion_tokens'"]),
-];
-
-/// The extensions that a server has refused, so that it is not sent them again.
-#[derive(Default)]
-pub(super) struct Extensions([AtomicBool; EXTENSIONS.len()]);
-
-impl Extensions {
-    pub(super) fn remove_refused(&self, body: &mut Value) {
-        for ((field, _), refused) in EXTENSIONS.iter().zip(&self.0) {
-            if let (true, Some(body)) = (refused.load(Ordering::Relaxed), body.as_object_mut()) {
-                withdraw(body, field);
-            }
-        }
-    }
-
-    /// Removes the fields that a failure blames from `body`, and says whether there were any.
-    pub(super) fn learn(&self, failure: &Failure, body: &mut Value) -> bool {
-        let (Failure::Status { status, message, .. }, Value::Object(body)) = (failure, body) else {
-            return false;
-        };
-        if !matches!(status.as_u16(), 400 | 422) || failure.is_context_overflow() {
-            return false;
-        }
-        let message = message.to_lowercase();
-        let mut blamed = false;
-        for ((field, signs), refused) in EXTENSIONS.iter().zip(&self.0) {
-            let named = signs.iter().any(|sign| message.contains(sign));
-            if named && withdraw(body, field) {
-                blamed = true;
-                // One policy's bad schema must not take constraints away from all the others.
-                refused.store(*field != "response_format", Ordering::Relaxed);
-            }
-        }
-        blamed
-    }
-}
-
-/// Says whether the field was there. The reply's limit stays, under OpenAI's newer name.
-fn withdraw(body: &mut Map<String, Value>, field: &str) -> bool {
-    let Some(value) = body.shift_remove(field) else { return false };
-    if field == "max_tokens" {
-        body.insert("max_completion_tokens".to_owned(), value);
-    }
-    true
-}
+use serde_json::{Value, json};
 
 /// The fields that a chat completion and a plain one share.
 pub(super) fn sampling(model: &str, options: &Options, seed: u64) -> Value {
@@ -90,10 +28,15 @@ pub(super) fn chat(
     seed: u64,
 ) -> Result<Value, CallError> {
     let mut body = sampling(model, options, seed);
+    if let Some(body) = body.as_object_mut().filter(|_| options.temperature == 0.0) {
+        // They change nothing then, and hosted models refuse them.
+        body.retain(|field, _| !matches!(field.as_str(), "top_p" | "top_k"));
+    }
     body["messages"] = json!(messages);
     body["chat_template_kwargs"] = json!({"enable_thinking": options.thinking});
     if !options.thinking {
         body["reasoning_effort"] = json!("none");
+        body["thinking"] = json!({"type": "disabled"});
     }
     if !tools.is_empty() {
         body["tools"] = tools.iter().map(|tool| parse("a tool", tool)).collect::<Result<_, _>>()?;

@@ -10,7 +10,8 @@ use reqwest::{Client, Response, StatusCode, Url, redirect};
 use serde_json::Value;
 
 pub(super) const KEY_VARIABLE: &str = "CODEGREP_API_KEY";
-const KEY_SOURCE: &str = "CODEGREP_API_KEY, or for `serve` the model's `key_variable`";
+const KEY_SOURCE: &str =
+    "CODEGREP_API_KEY, a named provider's own variable, or for `serve` the model's `key_variable`";
 const HIDDEN: &str = "[key]";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ATTEMPTS: u32 = 4;
@@ -108,8 +109,7 @@ impl Transport {
         let bytes = read_body(response).await?;
 
         match serde_json::from_slice::<Value>(&bytes) {
-            // Gateways report some failures under a status of 200.
-            Ok(mut value) if status.is_success() && value["error"].is_null() => {
+            Ok(mut value) if status.is_success() && error_in(&value).is_null() => {
                 if let Some(key) = self.key.as_ref().filter(|key| key.len() >= SHORTEST_SECRET) {
                     hide(key, &mut value);
                 }
@@ -117,6 +117,7 @@ impl Transport {
             }
             Ok(value) => {
                 let message = self.quote(&error_message(&value));
+                let status = if status.is_success() { stated_status(&value) } else { status };
                 Err(Failure::Status { status, message, retry_after })
             }
             Err(_) => {
@@ -167,6 +168,8 @@ impl Failure {
             "context window",
             "maximum model length",
             "maximum allowed length",
+            "prompt is too long",
+            "maximum number of tokens allowed",
         ];
         *status == StatusCode::PAYLOAD_TOO_LARGE || signs.iter().any(|sign| message.contains(sign))
     }
@@ -236,14 +239,32 @@ fn wait(header: &str, now: SystemTime) -> Option<Duration> {
     }
 }
 
+/// Gemini puts its error in a list, and OpenRouter one that came up midway in the choice.
+fn error_in(body: &Value) -> &Value {
+    let places = [&body["error"], &body[0]["error"], &body["choices"][0]["error"]];
+    places.into_iter().find(|error| !error.is_null()).unwrap_or(&Value::Null)
+}
+
+/// A gateway that has sent 200 already tells of a failure behind it in the body.
+fn stated_status(body: &Value) -> StatusCode {
+    let code = error_in(body)["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+    let status = code.filter(|code| (400..600).contains(code)).and_then(|it| it.try_into().ok());
+    status.unwrap_or(StatusCode::BAD_GATEWAY)
+}
+
 fn error_message(body: &Value) -> String {
-    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]];
-    let message = places.into_iter().find_map(Value::as_str);
-    match (message, body["error"]["code"].as_str()) {
-        (Some(message), Some(code)) => format!("{message} [{code}]"),
-        (Some(message), None) => message.to_owned(),
-        (None, _) => body.to_string(),
+    let error = error_in(body);
+    let places = [&error["message"], error, &body["message"], &body["detail"]];
+    let Some(mut message) = places.into_iter().find_map(Value::as_str).map(str::to_owned) else {
+        return body.to_string();
+    };
+    // OpenRouter keeps the provider's own words apart.
+    match &error["metadata"]["raw"] {
+        Value::Null => {}
+        Value::String(raw) => message += &format!(": {raw}"),
+        raw => message += &format!(": {raw}"),
     }
+    error["code"].as_str().map(|code| format!("{message} [{code}]")).unwrap_or(message)
 }
 
 fn hide(key: &str, value: &mut Value) {

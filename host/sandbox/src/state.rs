@@ -53,7 +53,7 @@ impl Spent {
         let mut usage = Usage::default();
         // An agent's turn is a reply, however many batches its tools take.
         usage.turns = if self.replies > 0 { self.replies } else { self.batches };
-        usage.calls = self.calls;
+        (usage.calls, usage.model_calls) = (self.calls, self.replies);
         usage.prompt_tokens = self.prompt_tokens;
         usage.completion_tokens = self.completion_tokens;
         usage

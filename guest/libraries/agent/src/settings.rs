@@ -30,6 +30,9 @@ pub struct Defaults {
     pub calls: u32,
     pub max_tokens: u32,
     pub constrain: Constrain,
+    pub temperature: f32,
+    pub top_p: f32,
+    pub top_k: u32,
 }
 
 pub struct Settings {
@@ -90,9 +93,9 @@ impl Settings {
             calls,
             max_tokens: number(request, "max-tokens", defaults.max_tokens, 1..=1 << 20)?,
             constrain,
-            temperature: number(request, "temperature", 0.0, 0.0..=2.0)?,
-            top_p: number(request, "top-p", 1.0, 0.01..=1.0)?,
-            top_k: request.setting_or("top-k", 0)?,
+            temperature: number(request, "temperature", defaults.temperature, 0.0..=2.0)?,
+            top_p: number(request, "top-p", defaults.top_p, 0.01..=1.0)?,
+            top_k: request.setting_or("top-k", defaults.top_k)?,
             thinking,
         })
     }

@@ -93,7 +93,7 @@ impl Exact {
             };
             // A sure answer quotes its spans anyway.
             evidence.truncate(if score < 1.0 { 3 } else { 0 });
-            Location { path: file.path.clone(), score, spans, symbols: Vec::new(), evidence }
+            Location { path: file.path.clone(), score, spans, definitions: Vec::new(), evidence }
         });
         let locations: Vec<_> =
             locations.filter(|it| !it.spans.is_empty()).take(MAX_ITEMS).collect();
@@ -102,7 +102,8 @@ impl Exact {
             1.0 => Status::Found,
             _ => Status::Uncertain,
         };
-        Ranking { status, chosen: locations.len(), locations, tests: Vec::new(), is_cut: false }
+        let chosen = locations.len();
+        Ranking { status, is_exact: true, chosen, locations, ..Ranking::of_nothing() }
     }
 }
 

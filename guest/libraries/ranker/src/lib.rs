@@ -41,6 +41,12 @@ const USUAL_HEAP_BYTES: usize = 7 << 20;
 
 pub struct Ranking {
     pub status: Status,
+    /// The confidence from which the status is `found`.
+    pub threshold: f64,
+    /// The most confidence that anything may give, as for vendored code or a name that is absent.
+    pub ceiling: f64,
+    /// The query asks for one name, and these are all its places.
+    pub is_exact: bool,
     /// Best first.
     pub locations: Vec<Location>,
     /// How many of the locations make the answer; the rest are runners-up.
@@ -51,12 +57,14 @@ pub struct Ranking {
     pub is_cut: bool,
 }
 
+#[derive(Clone, Default)]
 pub struct Location {
     pub path: String,
     /// The chance that this file is to be changed.
     pub score: f64,
     pub spans: Vec<Span>,
-    pub symbols: Vec<String>,
+    /// The likeliest definitions or passages, whether or not they are among the spans.
+    pub definitions: Vec<(Span, String)>,
     /// Lines, each with one of the host's reasons.
     pub evidence: Vec<(u32, &'static str)>,
 }
@@ -69,15 +77,18 @@ struct Settings {
     /// In a repository with more files, only the likelier are ranked.
     max_files: u32,
     emit_features: bool,
+    /// Every location is to have evidence, not only the best.
+    explains_all: bool,
 }
 
 impl Settings {
-    fn of(request: &Request) -> Result<Self, Failure> {
+    fn of(request: &Request, explains_all: bool) -> Result<Self, Failure> {
         let settings = Self {
             threshold: request.setting_or("threshold", 0.65)?,
             beta: request.setting_or("beta", 0.8)?,
             max_files: request.setting_or("max-files", 500)?,
             emit_features: request.setting_or("features", false)?,
+            explains_all,
         };
         if !(0.0..=1.0).contains(&settings.threshold) {
             return Err("setting `threshold` must be from 0 to 1".into());
@@ -93,9 +104,17 @@ impl Settings {
 }
 
 pub fn rank(request: &Request) -> Result<Ranking, Failure> {
+    search(request, &Settings::of(request, false)?)
+}
+
+/// The same ranking, with evidence for the last runner-up too.
+pub fn rank_for_review(request: &Request) -> Result<Ranking, Failure> {
+    search(request, &Settings::of(request, true)?)
+}
+
+fn search(request: &Request, settings: &Settings) -> Result<Ranking, Failure> {
     // The allocator keeps this, and so need not ask the host for each further page.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(USUAL_HEAP_BYTES)));
-    let settings = Settings::of(request)?;
     let query = request.query();
     let issue = Issue::parse(&query);
     let given = request.setting("weights");
@@ -111,13 +130,14 @@ pub fn rank(request: &Request) -> Result<Ranking, Failure> {
     }
 
     let rank_among = |among| -> Result<Ranking, Failure> {
-        let survey = Survey::take(request, among, &settings, &issue, &weights)?;
+        let survey = Survey::take(request, among, settings, &issue, &weights)?;
         if survey.best(1).is_empty() {
-            let (locations, tests, is_cut) = (Vec::new(), Vec::new(), survey.is_cut);
-            return Ok(Ranking { status: Status::None, locations, chosen: 0, tests, is_cut });
+            let ceiling = if exact.is_some() { verdict::MAX_GUESS.into() } else { 1.0 };
+            let (threshold, is_cut) = (settings.threshold, survey.is_cut);
+            return Ok(Ranking { threshold, ceiling, is_cut, ..Ranking::of_nothing() });
         }
         let mut shortlist = survey.shortlist(&weights.definitions);
-        let ranking = verdict::rank(&survey, &mut shortlist, &weights, &settings, exact.is_some());
+        let ranking = verdict::rank(&survey, &mut shortlist, &weights, settings, exact.is_some());
         if settings.emit_features && among == Among::Code {
             emit::features(&survey, &shortlist, &weights);
         }

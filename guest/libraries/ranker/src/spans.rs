@@ -10,6 +10,8 @@ use crate::table::best_rows;
 /// How many of a file's units are ranked a second time.
 const CANDIDATES: usize = 24;
 const MAX_SPANS: usize = 3;
+/// How many are kept, for whoever takes a second look.
+const LIKELIEST: usize = 4;
 /// How many definitions a fix changes, as a rule.
 const USUAL_CHANGES: f32 = 2.0;
 
@@ -32,7 +34,7 @@ pub(crate) fn best(
         Some(model) => model.score(&shortlist.units.select(&rows)),
         None => rows.iter().map(|&row| shortlist.unit_scores[row]).collect(),
     });
-    best_rows(&shares, MAX_SPANS, |_| true).into_iter().map(|at| (units[at], shares[at])).collect()
+    best_rows(&shares, LIKELIEST, |_| true).into_iter().map(|at| (units[at], shares[at])).collect()
 }
 
 /// Keeps the first unit of each file, and those others that raise the F-score that is to be
@@ -44,7 +46,7 @@ pub(crate) fn trim(files: &mut [(f32, &mut Vec<(usize, f32)>)], beta: f32) {
         });
         units.collect::<Vec<_>>()
     };
-    let (firsts, mut others) = (chances(0, 1), chances(1, MAX_SPANS));
+    let (firsts, mut others) = (chances(0, 1), chances(1, MAX_SPANS - 1));
     let (mut hits, mut size) = (firsts.iter().sum::<f32>(), firsts.len() as f32);
     size += beta * beta * USUAL_CHANGES;
     others.sort_by(|a, b| b.total_cmp(a));

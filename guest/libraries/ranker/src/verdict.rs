@@ -19,7 +19,7 @@ const USUAL_FILES: f32 = 1.7;
 /// A less likely file is not worth even a guess.
 const MIN_CONFIDENCE: f64 = 0.05;
 /// The most that is claimed where the weights do not know of a reason for doubt.
-const MAX_GUESS: f32 = 0.5;
+pub(crate) const MAX_GUESS: f32 = 0.5;
 
 /// `is_in_doubt` if the query asks for a name that nothing defines.
 pub(crate) fn rank(
@@ -57,23 +57,23 @@ pub(crate) fn rank(
         let second_look = weights.spans.as_ref().filter(|_| rank < MAX_FILES);
         spans::best(shortlist, place, second_look)
     };
-    let mut units: Vec<_> = listed.iter().enumerate().map(best_units).collect();
+    let likeliest: Vec<_> = listed.iter().enumerate().map(best_units).collect();
+    let mut units = likeliest.clone();
     let mut of_chosen: Vec<_> = ordered.into_iter().zip(&mut units).take(chosen).collect();
     spans::trim(&mut of_chosen, settings.beta);
     let locations = listed.iter().zip(units).enumerate().map(|(rank, (&place, units))| {
         let file = &shortlist.files[place];
         let (most, lines) = DETAIL[rank.min(DETAIL.len() - 1)];
+        let lines = if settings.explains_all { lines.max(2) } else { lines };
         let mut units: Vec<_> = units.into_iter().take(most).map(|(unit, _)| unit).collect();
         spans::include_frame(file, &mut units, context.pointers);
+        let others = likeliest[rank].iter().map(|it| it.0).filter(|unit| !units.contains(unit));
+        let named = |unit: usize| (file.units[unit].span, file.units[unit].name.clone());
         Location {
             path: survey.corpus.files[file.row].path.clone(),
             score: f64::from(chances[place] * on_topic),
             spans: units.iter().map(|&unit| file.units[unit].span).collect::<Vec<Span>>(),
-            symbols: units
-                .iter()
-                .map(|&unit| file.units[unit].name.clone())
-                .filter(|name| !name.is_empty())
-                .collect(),
+            definitions: units.iter().copied().chain(others).map(named).collect(),
             evidence: evidence::of(&context, file, &units, lines),
         }
     });
@@ -84,7 +84,9 @@ pub(crate) fn rank(
         _ => Status::None,
     };
     let tests = if status == Status::None { Vec::new() } else { covering::tests(survey, first) };
-    Ranking { status, locations, chosen, tests, is_cut: survey.is_cut }
+    let (threshold, ceiling) = (settings.threshold, if is_guess { MAX_GUESS.into() } else { 1.0 });
+    let is_cut = survey.is_cut;
+    Ranking { status, threshold, ceiling, is_exact: false, locations, chosen, tests, is_cut }
 }
 
 /// How many of these shares, in falling order, to answer with for the best expected F-score. A
@@ -100,6 +102,19 @@ fn best_count(shares: &[f32], beta: f32) -> usize {
 }
 
 impl Ranking {
+    pub(crate) fn of_nothing() -> Self {
+        Self {
+            status: Status::None,
+            threshold: 1.0,
+            ceiling: 1.0,
+            is_exact: false,
+            locations: Vec::new(),
+            chosen: 0,
+            tests: Vec::new(),
+            is_cut: false,
+        }
+    }
+
     pub fn to_answer(&self) -> Answer {
         let answer =
             Answer::new(self.status, self.locations.first().map_or(0.0, |first| first.score));

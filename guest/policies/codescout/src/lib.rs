@@ -24,6 +24,9 @@ const DEFAULTS: Defaults = Defaults {
     max_tokens: 2048,
     // The trained models do best in their own words.
     constrain: Constrain::Auto,
+    temperature: 0.7,
+    top_p: 0.8,
+    top_k: 20,
 };
 
 codegrep_guest::policy!(find);

@@ -62,7 +62,7 @@ impl Find {
             request = request.hide(issue);
         }
         if let Some(trace) = &self.trace {
-            let inputs = self.issue_file().into_iter().chain([self.search.policy.as_path()]);
+            let inputs = self.issue_file().into_iter().chain(self.search.policy.as_deref());
             for input in inputs {
                 ensure!(!is_same_file(input, trace), "--trace would overwrite {}", input.display());
             }

@@ -20,8 +20,8 @@ const MAX_SETTING_MIB: u64 = 16;
 
 #[derive(clap::Args)]
 pub(crate) struct SearchArgs {
-    #[arg(long, value_name = "NAME|FILE.wasm", default_value = "rank", help = policy_help())]
-    pub(super) policy: PathBuf,
+    #[arg(long, value_name = "NAME|FILE.wasm", help = policy_help())]
+    pub(super) policy: Option<PathBuf>,
 
     /// Give the policy a setting; NAME=@FILE reads it from a file, and @@ is a plain @
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
@@ -90,9 +90,16 @@ impl SearchArgs {
 
     /// `engine` is from [`SearchArgs::builder`].
     pub(crate) async fn resolve_with(&self, mut engine: Engine) -> anyhow::Result<Search> {
-        // The policy comes first, since a model can take minutes to load.
-        let policy = engine.load(&self.policy).await?;
+        // A policy that is named comes first, since a model can take minutes to load.
+        let named = match &self.policy {
+            Some(policy) => Some(engine.load(policy).await?),
+            None => None,
+        };
         let loaded = self.model.load().await?;
+        let policy = match named {
+            Some(policy) => policy,
+            None => engine.load(loaded.language().map_or("rank", |_| "cascade")).await?,
+        };
         let choice = self.model.choice();
         if choice.is_some() {
             let offered = loaded.language().map_or(Capability::Embed, |_| Capability::Model);
@@ -119,7 +126,8 @@ impl SearchArgs {
 
     /// Whether the search is sure to start at once, and with a look at every file.
     pub(super) fn starts_with_all_files(&self) -> bool {
-        self.policy.as_os_str() == "rank" && self.model.choice().is_none()
+        self.policy.as_ref().is_none_or(|policy| policy.as_os_str() == "rank")
+            && self.model.choice().is_none()
     }
 
     /// The limits, but for the defaults that depend on the model.
@@ -172,7 +180,10 @@ impl Search {
 
 fn policy_help() -> String {
     let names = Policy::built_in_names().collect::<Vec<_>>().join(", ");
-    format!("The policy that plans the search: {names}, or a component")
+    format!(
+        "The policy that plans the search: {names}, or a component [default: rank, or cascade with \
+         a language model]"
+    )
 }
 
 fn pair(text: &str) -> anyhow::Result<(&str, &str)> {

@@ -33,7 +33,7 @@ const SCALES: &[(&str, Scale)] = &[("group", Scale::Group), ("none", Scale::None
 
 #[derive(clap::Args)]
 #[command(
-    mut_arg("policy", |policy| policy.default_value("codegrep")),
+    mut_arg("policy", |policy| policy.default_value("codegrep").help("The policy that is played")),
     mut_arg("model", |model| model.required(true)),
     mut_arg("timeout", |timeout| timeout.default_value("3600").help("Leave out an episode that takes longer")),
     mut_arg("seed", |seed| seed.help("With a task's id and an index, this gives an episode its seed")),

@@ -13,7 +13,8 @@ pub(super) const GIB: f64 = (1 << 30) as f64;
 
 #[derive(clap::Args)]
 pub(crate) struct ModelArgs {
-    /// A model's name (see `model list`), its folder, or the URL of an OpenAI-compatible server
+    /// A model's name (see `model list`), its folder, an OpenAI-compatible server's URL, or
+    /// PROVIDER:MODEL with anthropic, deepseek, gemini, ollama, openai or openrouter
     #[arg(long, value_name = "NAME|DIR|URL")]
     model: Option<String>,
 
@@ -48,7 +49,8 @@ impl ModelArgs {
     pub(crate) fn choice(&self) -> Option<Choice> {
         let mut choice = Choice::new(self.model.as_ref()?);
         (choice.name, choice.tokenizer) = (self.model_name.clone(), self.tokenizer.clone());
-        choice.key = std::env::var_os(KEY_VARIABLE).map(|key| key.to_string_lossy().into_owned());
+        let key = std::env::var_os(KEY_VARIABLE).filter(|_| choice.is_url());
+        choice.key = key.map(|key| key.to_string_lossy().into_owned());
         (choice.device, choice.kv_bytes) = (self.local.device, self.local.kv_memory);
         choice.threads = self.local.threads();
         Some(choice)

@@ -1,14 +1,17 @@
-//! `model check`: does a device compute what the CPU does, how fast, and in how much memory?
+//! `model check`: does a device compute what PyTorch does, how fast, and in how much memory?
 
+use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use codegrep::model::Device;
 use codegrep::support::install::{Export, Progress, RandomModel};
 use codegrep::support::local::catalog::{self, Precision};
-use codegrep::support::local::{Completion, Engine, Runtime, Settings};
+use codegrep::support::local::{Engine, Runtime, Settings};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::args::{GIB, LocalArgs};
 use super::commands::PythonArg;
@@ -22,7 +25,7 @@ const TOLERANCE: f32 = 0.1;
 #[derive(clap::Args)]
 #[command(mut_arg("device", |device| device.default_value("cuda")))]
 pub(crate) struct CheckArgs {
-    /// Check this model instead of a random one
+    /// Check this model instead of a random one, against the CPU instead of PyTorch
     #[arg(long, value_name = "NAME|DIR", conflicts_with_all = ["shape", "layers", "precision"])]
     model: Option<String>,
     /// The random Qwen3's width and vocabulary
@@ -31,9 +34,9 @@ pub(crate) struct CheckArgs {
     /// Its layers [default: 40 for 14b]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     layers: Option<u16>,
-    /// Its weights
-    #[arg(long, value_name = "fp32|fp16|int4", default_value = "int4")]
-    precision: Precision,
+    /// Its weights [default: fp16 for CUDA, int4 for a CPU]
+    #[arg(long, value_name = "fp32|fp16|bf16|int4")]
+    precision: Option<Precision>,
     /// The length that the conversation reaches
     #[arg(long, value_name = "N", default_value_t = 16_000)]
     #[arg(value_parser = clap::value_parser!(u32).range(256..=1 << 20))]
@@ -54,42 +57,81 @@ impl CheckArgs {
             settings.device = runtime.gpu_memory(0).map_or(Device::Cpu, |_| Device::Cuda(0));
         }
         let device = settings.device;
-        let gauge = Gauge::new(&runtime, device).with_context(|| format!("cannot use {device}"))?;
-        let random;
-        let folder = match &self.model {
-            Some(name) => catalog::locate(name)?,
+        let gauge = Gauge::new(&runtime, device).map_err(|cause| {
+            anyhow!("cannot use {device}: {cause}. `--device cpu --layers 2` checks all but CUDA")
+        })?;
+        let (folder, random) = match &self.model {
+            Some(name) => (catalog::locate(name)?, None),
             None => {
-                let (precision, python) = (Some(self.precision), self.python.path());
-                let export = Export { precision, cuda: device != Device::Cpu, python };
-                random = RandomModel::new(&export, &self.shape, self.layers, progress)?;
-                random.path().to_owned()
+                let cuda = device != Device::Cpu;
+                let precision = self.precision.or((!cuda).then_some(Precision::Int4));
+                let export = Export { precision, cuda, python: self.python.path() };
+                let random = RandomModel::new(&export, &self.shape, self.layers, progress)?;
+                (random.path().to_owned(), Some(random))
             }
         };
 
         let tokens = self.tokens as usize;
         // On a GPU all of the cache counts as used, so it is no larger than the conversation.
         settings.kv_tokens = tokens;
-        let engine = Engine::load(&runtime, &folder, &settings)?;
-        let (prefill, decode) = converse(&engine, tokens, progress).await?;
-        let peak = gauge.peak().map_or("not known on this system".to_owned(), gib);
+        // Random weights repeat themselves, so drafts would flatter the speed.
+        let engine = Engine::load(&runtime, &folder, &Settings { drafts: false, ..settings })?;
+        let turns = turns(tokens);
+        let (prefill, decode) = converse(&engine, &turns, progress).await?;
+        let ours = Figures { prefill, decode, peak_bytes: gauge.peak() };
         let mut out = io::stdout();
         writeln!(out, "device       {device}")?;
-        writeln!(out, "prefill      {:.1} tokens/s", prefill.per_second())?;
-        writeln!(out, "decode       {:.1} tokens/s", decode.per_second())?;
         writeln!(out, "weights      {}", gib(folder_bytes(&folder)?))?;
         writeln!(out, "KV cache     {} for {tokens} tokens", gib(engine.token_bytes() * tokens))?;
-        writeln!(out, "peak memory  {peak}")?;
-
-        progress.step("comparing logits with the CPU's");
-        let samples = sample_together(&engine).await?;
+        writeln!(out, "codegrep     {ours}")?;
         drop(engine);
-        let cpu = Engine::load(&runtime, &folder, &Settings { device: Device::Cpu, ..settings })?;
-        let difference = largest_difference(&cpu, samples).await?;
+
+        let engine = Engine::load(&runtime, &folder, &settings)?;
+        let (samples, logits): (Vec<_>, Vec<_>) = sample(&engine).await?.into_iter().unzip();
+        drop(engine);
+        let (judge, expected) = if let Some(random) = random {
+            progress.step("running the same weights in PyTorch");
+            let (device, precision) = (device.to_string(), random.precision.name());
+            let job = json!({"device": device, "precision": precision, "threads": settings.threads,
+                "turns": turns, "samples": samples});
+            let Reference { figures, logits } = serde_json::from_value(random.in_pytorch(&job)?)?;
+            writeln!(out, "Transformers {figures}")?;
+            ("PyTorch", logits)
+        } else {
+            progress.step("running the model on the CPU");
+            let cpu =
+                Engine::load(&runtime, &folder, &Settings { device: Device::Cpu, ..settings })?;
+            ("the CPU", plain_logits(&cpu, &samples).await?)
+        };
+        let differences = logits.iter().zip(&expected).map(|(a, b)| difference(a, b));
+        let difference = differences.max_by(f32::total_cmp).context("there are no logits")?;
         let agree = difference <= TOLERANCE;
         let verdict = if agree { "agree" } else { "DISAGREE" };
         let percent = difference * 100.0;
-        writeln!(out, "logits       {verdict} with the CPU's: they differ by {percent:.3}%")?;
+        writeln!(out, "logits       {verdict} with {judge}'s: they differ by {percent:.3}%")?;
         Ok(Exit::with_results(agree))
+    }
+}
+
+#[derive(Deserialize)]
+struct Reference {
+    figures: Figures,
+    logits: Vec<Vec<f32>>,
+}
+
+#[derive(Deserialize)]
+struct Figures {
+    /// Tokens a second.
+    prefill: f64,
+    decode: f64,
+    peak_bytes: Option<usize>,
+}
+
+impl fmt::Display for Figures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { prefill, decode, peak_bytes } = self;
+        let peak = peak_bytes.map_or("not known on this system".to_owned(), gib);
+        write!(f, "prefill {prefill:.1} tokens/s, decode {decode:.1} tokens/s, peak memory {peak}")
     }
 }
 
@@ -115,58 +157,62 @@ fn filler(seed: usize) -> impl Iterator<Item = u32> {
     (0..).map(move |at: usize| ((at * at / 7 + at * 31 + seed * 17) % 251) as u32)
 }
 
-/// Runs one conversation to `length` tokens, and returns its prefill and decode speeds.
+/// Each turn's new tokens and how many follow the first of its reply, for `length` in all.
+fn turns(length: usize) -> Vec<(Vec<u32>, usize)> {
+    let added = length / TURNS - REPLY_TOKENS;
+    (1..=TURNS).map(|turn| (filler(turn).take(added).collect(), REPLY_TOKENS - 1)).collect()
+}
+
+/// The speeds of prefill and decode.
 async fn converse(
     engine: &Engine,
-    length: usize,
+    turns: &[(Vec<u32>, usize)],
     progress: &dyn Progress,
-) -> anyhow::Result<(Speed, Speed)> {
+) -> anyhow::Result<(f64, f64)> {
     // The first run pays for loading kernels.
     engine.sequence().complete(&[1, 2], 2).await?;
     let (mut sequence, mut tokens) = (engine.sequence(), Vec::new());
     let (mut prefill, mut decode) = (Speed::default(), Speed::default());
-    for turn in 1..=TURNS {
-        let end = length * turn / TURNS;
-        progress.step(&format!("turn {turn} of {TURNS}, to {end} tokens"));
-        let added = end - REPLY_TOKENS - tokens.len();
-        tokens.extend(filler(turn).take(added));
+    for (turn, (added, replied)) in (1..).zip(turns) {
+        tokens.extend(added);
+        progress.step(&format!("turn {turn} of {TURNS}, from {} tokens", tokens.len()));
         let start = Instant::now();
         tokens.extend(sequence.complete(&tokens, 1).await?.tokens);
-        prefill.add(added, start);
+        prefill.add(added.len(), start);
         let start = Instant::now();
-        let reply = sequence.complete(&tokens, REPLY_TOKENS - 1).await?.tokens;
+        let reply = sequence.complete(&tokens, *replied).await?.tokens;
         decode.add(reply.len(), start);
         tokens.extend(reply);
     }
-    Ok((prefill, decode))
+    Ok((prefill.per_second(), decode.per_second()))
 }
 
-/// Requests that share a prefix and end out of order, so that rows are copied, batched and moved.
-async fn sample_together(engine: &Engine) -> anyhow::Result<Vec<(Vec<u32>, Completion)>> {
-    let [first, second, third] = [(3, 9), (8, 3), (15, 8)].map(|(own, count)| async move {
-        let prompt: Vec<u32> = filler(0).take(12).chain(filler(own).take(own)).collect();
-        let completion = engine.sequence().complete(&prompt, count).await?;
-        anyhow::Ok((prompt, completion))
+/// Texts, and the logits after each. The requests share a prefix and end out of order, so that rows
+/// are copied, batched and moved, and the last is drafted.
+async fn sample(engine: &Engine) -> anyhow::Result<[(Vec<u32>, Vec<f32>); 3]> {
+    let [first, second, third] = [(3, 24), (8, 3), (15, 8)].map(|(own, count)| async move {
+        let mut text: Vec<u32> = filler(0).take(12).chain(filler(own).take(own)).collect();
+        let completion = engine.sequence().complete(&text, count).await?;
+        text.extend(&completion.tokens[..count - 1]);
+        anyhow::Ok((text, completion.last_logits))
     });
-    Ok(<[_; 3]>::from(tokio::try_join!(first, second, third)?).into())
+    Ok(tokio::try_join!(first, second, third)?.into())
 }
 
-/// Runs each sample plainly, in one piece and from no cache, and compares its last logits.
-async fn largest_difference(
-    cpu: &Engine,
-    samples: Vec<(Vec<u32>, Completion)>,
-) -> anyhow::Result<f32> {
-    let mut largest = 0.0_f32;
-    for (number, (mut tokens, sample)) in samples.into_iter().enumerate() {
-        tokens.extend(sample.tokens);
-        tokens.pop();
-        let plain = cpu.for_tenant(&number.to_string()).sequence().complete(&tokens, 1).await?;
-        let pairs = plain.last_logits.iter().zip(&sample.last_logits);
-        let error: f32 = pairs.map(|(a, b)| (a - b).powi(2)).sum();
-        let size: f32 = plain.last_logits.iter().map(|a| a * a).sum();
-        largest = std::cmp::max_by(largest, (error / size).sqrt().abs(), f32::total_cmp);
+/// Runs each text in one piece and from no cache.
+async fn plain_logits(engine: &Engine, texts: &[Vec<u32>]) -> anyhow::Result<Vec<Vec<f32>>> {
+    let mut logits = Vec::new();
+    for (number, text) in texts.iter().enumerate() {
+        let mut sequence = engine.for_tenant(&number.to_string()).sequence();
+        logits.push(sequence.complete(text, 1).await?.last_logits);
     }
-    Ok(largest)
+    Ok(logits)
+}
+
+/// The root mean square, as a share of the expected one.
+fn difference(actual: &[f32], expected: &[f32]) -> f32 {
+    let error: f32 = actual.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    (error / expected.iter().map(|b| b * b).sum::<f32>()).sqrt().abs()
 }
 
 enum Gauge<'a> {

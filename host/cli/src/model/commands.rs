@@ -93,7 +93,7 @@ pub(crate) enum ModelCommand {
         #[command(flatten)]
         python: PythonArg,
     },
-    /// Compare a GPU's logits with the CPU's, and measure speed and memory, on random weights
+    /// Compare a GPU's logits, speed and memory with PyTorch's, on random weights
     #[command(after_help = CHECK_EXAMPLES)]
     Check(check::CheckArgs),
 }
@@ -114,7 +114,7 @@ impl PythonArg {
 #[derive(clap::Args)]
 pub(crate) struct ExportArgs {
     /// [default: fp16 for CUDA; for a CPU, what `model list` shows, or else fp32]
-    #[arg(long, value_name = "fp32|fp16|int4")]
+    #[arg(long, value_name = "fp32|fp16|bf16|int4")]
     precision: Option<Precision>,
     /// The device to export for; it need not be present
     #[arg(long, value_name = "auto|cpu|cuda", default_value = "auto")]
@@ -127,6 +127,7 @@ impl ExportArgs {
     fn export(&self) -> Export<'_> {
         let cuda = match self.device {
             Device::Auto if self.precision == Some(Precision::Fp32) => false,
+            Device::Auto if self.precision == Some(Precision::Bf16) => true,
             Device::Auto => Runtime::find().and_then(|runtime| runtime.gpu_memory(0)).is_ok(),
             device => device != Device::Cpu,
         };

@@ -25,7 +25,7 @@ pub(crate) struct Check {
 
 /// What other commands take as `--policy` is the subject here.
 fn positional(policy: Arg) -> Arg {
-    policy.long(None).default_value(None).required(true).help_heading(None)
+    policy.long(None).required(true).help_heading(None)
 }
 
 #[derive(Serialize)]

@@ -14,11 +14,13 @@ use serde_json::{Value, json};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Choice {
-    /// The URL of an OpenAI-compatible server, a model's folder, or an installed model's name.
+    /// The URL of an OpenAI-compatible server, `PROVIDER:MODEL`, a model's folder, or an installed
+    /// model's name.
     pub source: String,
     /// Which of a server's models to use: the first that it lists unless set.
     pub name: Option<String>,
-    /// A server's key. No variable is read, so that one server's key never goes to another.
+    /// A server's key. Unless set, a provider gets the one in its own variable and a URL gets none,
+    /// so that one server's key never goes to another.
     pub key: Option<String>,
     /// The folder of a tokenizer and a chat template, with which a server is sent token ids.
     pub tokenizer: Option<PathBuf>,
@@ -57,7 +59,17 @@ impl Choice {
     }
 
     pub fn is_server(&self) -> bool {
+        self.is_url() || self.hosted_model().is_some()
+    }
+
+    pub fn is_url(&self) -> bool {
         self.source.contains("://")
+    }
+
+    /// The second half of `PROVIDER:MODEL`. A single letter is a drive.
+    fn hosted_model(&self) -> Option<&str> {
+        let (provider, model) = self.source.split_once(':').filter(|_| !self.is_url())?;
+        (provider.len() > 1 && provider.bytes().all(|c| c.is_ascii_lowercase())).then_some(model)
     }
 
     /// Blocks while a local model loads, which can take minutes. A server is sent nothing yet.
@@ -83,7 +95,8 @@ impl Choice {
             #[cfg(not(feature = "onnx"))]
             return self.source.as_str().into();
         }
-        let mut described = json!({"server": null, "name": self.name});
+        let mut described =
+            json!({"server": null, "name": self.hosted_model().or(self.name.as_deref())});
         #[cfg(feature = "remote")]
         if let Ok(server) = self.server() {
             described["server"] = server.to_string().into();
@@ -110,7 +123,10 @@ impl Choice {
 
     #[cfg(feature = "remote")]
     fn server(&self) -> Result<super::Server, Error> {
-        super::Server::with_key(&self.source, self.name.as_deref(), self.key.as_deref())
+        match (self.name.as_deref(), self.key.as_deref()) {
+            (name, None) if !self.is_url() => super::Server::new(&self.source, name),
+            (name, key) => super::Server::with_key(&self.source, name, key),
+        }
     }
 
     fn connect(&self) -> Result<Arc<dyn LanguageModel>, Error> {

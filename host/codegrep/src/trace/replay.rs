@@ -182,13 +182,16 @@ impl Tape {
         };
         let quotes = self.take(|step| if let Step::Quotes(it) = step { Some(it) } else { None })?;
         let mut answer = run::answer(policy, &draft, quotes, tally);
+        let model_calls = answer.usage.model_calls;
         if let Some(Line { step: Step::Answer(recorded), .. }) = self.steps.front() {
+            // The first release did not count these.
+            answer.usage.model_calls = recorded.usage.model_calls;
             answer.usage.elapsed_ms = recorded.usage.elapsed_ms;
             answer.policy = recorded.policy.clone();
             answer.warnings = recorded.warnings.clone();
         }
         self.expect(&Step::Answer(Cow::Borrowed(&answer)))?;
-        answer.policy = policy.id().clone();
+        (answer.policy, answer.usage.model_calls) = (policy.id().clone(), model_calls);
         Ok(answer)
     }
 }

@@ -35,6 +35,7 @@ const METRICS: &[(&str, Metric)] = &[
     ("no_model_precision", |row| used_no_model(row).then_some(row.scores.precision)),
     ("turns", |row| Some(row.answer.as_ref()?.usage.turns.into())),
     ("calls", |row| Some(row.answer.as_ref()?.usage.calls.into())),
+    ("model_calls", |row| Some(row.answer.as_ref()?.usage.model_calls.into())),
     ("tokens", |row| row.answer.as_ref().map(tokens)),
     ("latency_ms", |row| Some(row.answer.as_ref()?.usage.elapsed_ms as f64)),
 ];

@@ -1,5 +1,7 @@
 //! Rewards and advantages.
 
+use codegrep::Stopped;
+
 use super::Episode;
 
 /// The calls a turn at which CodeGrep's efficiency factors bend.
@@ -64,12 +66,19 @@ impl Rules {
         let unit = if self.scale == Scale::Group { deviation } else { 1.0 };
         for episode in group {
             let factor = self.factor_at(Layer::Advantage, episode);
-            episode.advantage = if deviation < LEAST_DEVIATION || factor == 0.0 {
-                0.0
-            } else {
-                (episode.reward - mean) / unit * factor
-            };
+            episode.advantage =
+                if deviation < LEAST_DEVIATION || factor == 0.0 || self.masks(episode) {
+                    0.0
+                } else {
+                    (episode.reward - mean) / unit * factor
+                };
         }
+    }
+
+    /// CodeScout does not learn from an episode that ran out of turns, though it counts in the mean.
+    fn masks(&self, episode: &Episode) -> bool {
+        let gave_no_answer = episode.stopped == Some(Stopped::Turns) && episode.files.is_empty();
+        self.reward == Reward::CodeScout && gave_no_answer
     }
 
     fn earned_by(&self, episode: &Episode) -> f64 {

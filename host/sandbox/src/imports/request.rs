@@ -1,4 +1,4 @@
-use codegrep_core::Capability;
+use codegrep_core::{Capability, Error, ErrorKind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -40,6 +40,24 @@ impl run::HostRequest for State {
 
     fn tokens_left(&mut self, _: Request) -> Result<u32> {
         Ok(State::tokens_left(self))
+    }
+
+    fn warn(&mut self, _: Request, kind: String) -> Result<()> {
+        let warning = match kind.as_str() {
+            "unusable-reply" => {
+                "the model's reply was of no use, so the answer is given without it"
+            }
+            "nothing-chosen" => {
+                "the model found no fitting file, so the answer is given without it"
+            }
+            "overruled" => "the model put another file first than the ranking did",
+            _ => {
+                let message = "the policy asked for a warning that this host does not know";
+                return Err(Error::new(ErrorKind::InvalidAnswer, message).into());
+            }
+        };
+        State::warn(self, warning.to_owned());
+        Ok(())
     }
 
     fn drop(&mut self, request: Request) -> Result<()> {

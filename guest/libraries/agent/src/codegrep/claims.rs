@@ -4,7 +4,7 @@ use codegrep_guest::Span;
 use serde_json::{Value, json};
 
 use super::ranges::{self, PATH};
-use crate::{Arguments, Location, Reply, Repository};
+use crate::{Arguments, Constraint, Location, Reply, Repository, schema};
 
 pub(super) const TAG: &str = "answer";
 
@@ -13,6 +13,16 @@ pub(super) const TAG: &str = "answer";
 pub(super) struct Claims {
     files: Vec<Location>,
     ranges: Vec<Location>,
+}
+
+/// The form of an answer with up to `files` files, each of which fits the schema `path`.
+pub(super) fn constraint(path: Value, files: u32) -> Constraint {
+    let range = json!({"path": path, "start": schema::line(), "end": schema::line()});
+    let answer = json!({
+        "files": schema::list(path, files),
+        "line_ranges": schema::list(schema::object(range, &["path", "start", "end"]), 6),
+    });
+    Constraint { tag: TAG, schema: schema::object(answer, &["files", "line_ranges"]) }
 }
 
 /// The last answer in a reply: tagged, or else a call named `answer`, or else bare JSON.

@@ -1,5 +1,6 @@
 //! The CodeGrep paper's agent: three turns of parallel `grep`, `glob` and `read`, then an answer.
 
+mod choice;
 mod claims;
 mod ranges;
 mod render;
@@ -8,6 +9,7 @@ mod tools;
 use codegrep_guest::{Failure, Request, Span};
 use serde_json::json;
 
+pub use self::choice::Choice;
 use self::tools::Tools;
 use crate::{
     Call, Constrain, Constraint, Defaults, Location, Outcome, Protocol, Reply, Repository,
@@ -22,14 +24,29 @@ const DEFAULTS: Defaults = Defaults {
     calls: 8,
     max_tokens: 1024,
     constrain: Constrain::On,
+    temperature: 0.0,
+    top_p: 1.0,
+    top_k: 0,
 };
 
 /// A place for the model to start from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     pub path: String,
-    pub spans: Vec<Span>,
-    pub symbols: Vec<String>,
+    /// The likeliest first. A passage has no name.
+    pub definitions: Vec<(Span, String)>,
+    /// The lines that made it a candidate.
+    pub lines: Vec<u32>,
+}
+
+impl Candidate {
+    /// As in `"src/parser.py": 8-9 Parser.feed, 12-13 parse`.
+    fn heading(&self) -> String {
+        let definitions = self.definitions.iter().map(|(Span { start, end }, name)| {
+            format!("{start}-{end} {}", choice::one_line(name)).trim_end().to_owned()
+        });
+        format!("{}: {}", json!(self.path), definitions.collect::<Vec<_>>().join(", "))
+    }
 }
 
 pub struct Agent<'a> {
@@ -41,6 +58,11 @@ impl<'a> Agent<'a> {
     /// Checks the settings and that there is a model, without calling it.
     pub fn new(request: &'a Request) -> Result<Self, Failure> {
         Ok(Self { request, settings: Settings::read(request, &DEFAULTS)? })
+    }
+
+    /// Asks in one call which of the candidates must change. They are shown in this order.
+    pub fn choose(&self, candidates: &[&Candidate]) -> Choice {
+        choice::ask(self.request, &self.settings, candidates)
     }
 
     /// With `candidates`, best first, it submits no provisional answer, so the caller's stands.
@@ -56,13 +78,8 @@ fn briefing(candidates: &[Candidate]) -> String {
     let mut text = "\n\nA quick search suggests these places, likeliest first. \
                     It may be wrong, so check them and look further if need be."
         .to_owned();
-    for Candidate { path, spans, symbols } in candidates {
-        let lines = spans.iter().map(|span| format!("lines {}-{}", span.start, span.end));
-        let details: Vec<_> = symbols.iter().cloned().chain(lines).collect();
-        text += &match details.is_empty() {
-            true => format!("\n- {path}"),
-            false => format!("\n- {path} ({})", details.join(", ")),
-        };
+    for candidate in candidates {
+        text += &format!("\n- {}", candidate.heading());
     }
     text
 }
@@ -88,12 +105,7 @@ impl Protocol for CodeGrep {
     }
 
     fn answering(&self) -> Constraint {
-        let range = json!({"path": schema::path(), "start": schema::line(), "end": schema::line()});
-        let answer = json!({
-            "files": schema::list(schema::path(), 6),
-            "line_ranges": schema::list(schema::object(range, &["path", "start", "end"]), 6),
-        });
-        Constraint { tag: "answer", schema: schema::object(answer, &["files", "line_ranges"]) }
+        claims::constraint(schema::path(), 6)
     }
 
     fn answer(

@@ -29,6 +29,7 @@ const OVERALL: &[(&str, &str, usize)] = &[
     ("no_model_precision", "  precision of those", 3),
     ("turns", "turns", 1),
     ("calls", "calls", 1),
+    ("model_calls", "model calls", 2),
     ("tokens", "tokens", 0),
     ("latency_ms", "latency, ms", 0),
 ];

@@ -71,3 +71,14 @@ fn a_group_without_differences_has_no_advantage() {
     check(rules, [0.0, 0.0].map(scoring), [0.0; 2], [0.0; 2]);
     check(rules, [0.1 + 0.2, 0.3, 0.3].map(scoring), [0.3; 3], [0.0; 3]);
 }
+
+#[test]
+fn codescout_learns_nothing_from_an_episode_that_ran_out_of_turns() {
+    let scores = Measures { file_f1: 0.9, ..Measures::default() };
+    let group = [
+        Episode { scores, ..Episode::default() },
+        Episode::default(),
+        Episode { stopped: Some(Stopped::Turns), ..Episode::default() },
+    ];
+    check(Rules::of(Reward::CodeScout), group, [0.9, 0.0, 0.0], [0.6, -0.3, 0.0]);
+}
