@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const LIBRARY: &str = "codegrep";
+const LIBRARY: &str = "codegrep-engine";
 const SURFACES: [&str; 4] = ["codegrep-cli", "codegrep-lab", "codegrep-mcp", "codegrep-server"];
 
 #[test]

@@ -1,4 +1,4 @@
-// Builds policy.js into policy.wasm.
+// Builds NAME.js into NAME.wasm. The name is the first argument, or `policy`.
 
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { componentize } from "@bytecodealliance/componentize-js";
@@ -9,10 +9,11 @@ const folder = "wit/deps/codegrep";
 const wit = readdirSync(folder).map((name) => read(`${folder}/${name}`)).join("\n");
 const [header, name] = wit.match(/^(?:\/\/\/.*\n)*package (.+);$/m);
 
+const source = process.argv[2] ?? "policy";
 const { component } = await componentize({
-  sourcePath: "policy.js",
+  sourcePath: `${source}.js`,
   witWorld: `${read("wit/world.wit")}\npackage ${name} {\n${wit.replace(header, "")}}`,
   // The host has no `wasi:http`, and refuses a component that imports it.
   disableFeatures: ["http", "fetch-event"],
 });
-writeFileSync("policy.wasm", component);
+writeFileSync(`${source}.wasm`, component);

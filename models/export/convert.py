@@ -78,7 +78,9 @@ def add_position_logits(path: Path) -> None:
     gather, unsqueeze = nodes["/lm_head/prune/Gather"], nodes["/lm_head/prune/Unsqueeze"]
     gather.input[1], gather.output[0] = "logit_positions", unsqueeze.output[0]
     graph.node.remove(unsqueeze)
-    graph.input.append(helper.make_tensor_value_info("logit_positions", TensorProto.INT64, ["kept"]))
+    graph.input.append(
+        helper.make_tensor_value_info("logit_positions", TensorProto.INT64, ["kept"])
+    )
     for name in ("logit_positions", "last_position"):
         graph.initializer.append(helper.make_tensor(name, TensorProto.INT64, [1], [-1]))
 

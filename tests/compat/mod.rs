@@ -1,6 +1,6 @@
 //! What the first release built and stored, in `tests/fixtures/v1`, which every later one must load.
 //!
-//! Those files are never made again or edited. A new version of a format gets a new sample.
+//! Those files are never made again or edited. A new version of a format gets a new sample, in `v2`.
 
 mod guests;
 mod server;
@@ -11,19 +11,20 @@ use std::path::Path;
 
 use crate::support::{Finished, Folder, checkout};
 
-/// A copy of the samples, since some commands write to what they open.
-fn samples() -> Folder {
-    fn copy(from: &Path, to: &Path) {
-        fs::create_dir_all(to).unwrap();
-        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-            let (from, to) = (entry.path(), to.join(entry.file_name()));
-            if from.is_dir() {
-                copy(&from, &to);
-            } else {
-                fs::copy(from, to).unwrap();
-            }
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() {
+            copy(&from, &to);
+        } else {
+            fs::copy(from, to).unwrap();
         }
     }
+}
+
+/// A copy of the samples, since some commands write to what they open.
+fn samples() -> Folder {
     let folder = Folder::new();
     copy(&checkout("tests/fixtures/v1"), folder.path());
     folder

@@ -4,3 +4,4 @@ mod check;
 mod examples;
 mod library;
 mod project;
+mod wrappers;

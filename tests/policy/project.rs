@@ -77,11 +77,12 @@ fn a_new_project_passes_its_tests_builds_and_searches() {
 fn a_project_has_the_whole_sdk_as_it_is_today() {
     let folder = with_project();
     let sdk = folder.path().join("My Policy/sdk");
-    for part in ["src", "wit"] {
-        for original in fs::read_dir(checkout("guest/sdk").join(part)).unwrap().flatten() {
+    for (part, source) in [("src", "guest/sdk/src"), ("wit", "wit")] {
+        for original in fs::read_dir(checkout(source)).unwrap().flatten() {
             let copy = sdk.join(part).join(original.file_name());
             assert!(copy.is_file() && !copy.is_symlink(), "{} is missing", copy.display());
-            assert_eq!(fs::read(copy).unwrap(), fs::read(original.path()).unwrap());
+            let original = fs::read_to_string(original.path()).unwrap();
+            assert_eq!(fs::read_to_string(copy).unwrap(), original.replace("../../wit", "wit"));
         }
     }
     let bindgen = |manifest: &Path| {

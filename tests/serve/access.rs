@@ -13,17 +13,21 @@ fn routes(server: &Server) -> Vec<(String, &'static str)> {
     let mut routes = Vec::new();
     for (path, item) in document["paths"].as_object().unwrap() {
         for method in item.as_object().unwrap().keys().filter(|&key| key != "parameters") {
-            let line = format!("{} {}", method.to_uppercase(), path.replace("{name}", "mine"));
+            let names = [("{name}", "mine"), ("{tenant}", "c"), ("{repo}", "r"), ("{hash}", "h")];
+            let filled = names.iter().fold(path.clone(), |path, (from, to)| path.replace(from, to));
+            let line = format!("{} {filled}", method.to_uppercase());
             assert_eq!(item[method]["security"] == json!([{}]), PUBLIC.contains(&&*line), "{line}");
             let token = match path.as_str() {
                 "/metrics" => "monitor",
                 "/v1/find" | "/mcp" => "a-search",
+                "/v1/debug" => "a",
+                _ if path.starts_with("/v1/tenants") => "operator",
                 _ => "a-manage",
             };
             routes.push((line, token));
         }
     }
-    assert_eq!(routes.len(), 10);
+    assert_eq!(routes.len(), 23);
     routes
 }
 
@@ -50,8 +54,8 @@ fn a_route_takes_only_a_token_with_its_right() {
         for wrong in ["Bearer wrong", "Bearer ", "Basic a", "a", &format!("Bearer {hash}")] {
             call.clone().header("Authorization", wrong).send().refused(401, "unauthorized");
         }
-        for token in ["a-search", "a-manage", "monitor"].into_iter().filter(|&it| it != right_token)
-        {
+        let tokens = ["a-search", "a-manage", "monitor", "operator"];
+        for token in tokens.into_iter().filter(|&it| it != right_token) {
             call.clone().token(token).send().refused(403, "forbidden");
         }
     }
@@ -121,8 +125,8 @@ fn an_oversized_body_is_refused_whether_or_not_its_length_is_declared() {
     let site = Site::new(Extra { top: "", a: "limits.component_bytes = 3_000_000" });
     let server = site.serve();
     for (line, token) in routes(&server) {
-        let limit = if line.starts_with("PUT") { 3_000_000 } else { LIMIT };
-        let call = server.call(&line).token(token);
+        let limit = if line.starts_with("PUT /v1/policies") { 3_000_000 } else { LIMIT };
+        let call = server.call(&line.replace("/candidate", "/candidate?share=1")).token(token);
         let over = call.clone().body(vec![b'x'; limit + 1]);
         assert!(over.send().refused(413, "too_large").contains(&limit.to_string()));
         // The other routes never read a body.
@@ -146,7 +150,6 @@ fn a_new_token_works_and_is_never_the_same() {
     let [_, token, _, hash, _] = printed.split('"').collect::<Vec<_>>()[..] else {
         panic!("{printed}")
     };
-    let config = std::fs::read_to_string(site.path("codegrep.toml")).unwrap();
-    site.0.write("codegrep.toml", config.replace(&codegrep::support::digest(b"b"), hash));
+    site.edit(&codegrep::support::digest(b"b"), hash);
     site.serve().call("GET /v1/policies").token(token).send().ok();
 }

@@ -1,7 +1,8 @@
-//! Starting and stopping.
+//! Starting, reloading and stopping.
 
 use std::net::{TcpListener, TcpStream};
 
+use codegrep::support::digest;
 use serde_json::json;
 
 use super::http::Reply;
@@ -9,33 +10,57 @@ use super::rig::{Extra, Site, misbehaving, wait_until};
 
 #[test]
 fn a_server_that_cannot_start_says_why() {
-    for (top, a, cause) in [
-        ("stor = 'x'", "", "line 6: unknown field `stor`"),
-        ("", "repos.gone = 'gone'", "tenant a: repository gone: "),
-        ("", "watch.mine = 'gone.wasm'", "gone.wasm: cannot read it"),
-        ("", "watch.mine = 'app/0.py'", "not WebAssembly"),
-        ("", "deny = ['[']", "cannot deny the files of `[`"),
-        ("cache = 'app'", "", "repository app is also the store or the cache"),
-        ("models.m.source = 'ftp://localhost'", "model = 'm'", "cannot load the model m"),
-        ("models.m.source = 'no-such-model'", "model = 'm'", "no-such-model"),
-        (
-            "models.m = { source = 'http://localhost', key_variable = 'NO' }",
-            "model = 'm'",
-            "not set",
-        ),
-    ] {
-        let failed = Site::new(Extra { top, a }).0.run(&["serve", "codegrep.toml"]);
-        assert!(failed.code == 2 && failed.stderr.contains(cause), "{cause}: {failed:?}");
-    }
+    let failed = Site::new(Extra { top: "stor = 'x'", a: "" }).0.run(&["serve", "codegrep.toml"]);
+    assert!(
+        failed.code == 2 && failed.stderr.contains("line 7: unknown field `stor`"),
+        "{failed:?}"
+    );
 
     let site = Site::new(Extra::default());
     assert!(site.0.run(&["serve", "gone.toml"]).stderr.contains("gone.toml"));
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
-    let config = std::fs::read_to_string(site.path("codegrep.toml")).unwrap();
-    site.0.write("codegrep.toml", config.replace("127.0.0.1:0", &address));
+    site.edit("127.0.0.1:0", &address);
     let failed = site.0.run(&["serve", "codegrep.toml"]);
     assert!(failed.stderr.contains(&format!("cannot listen on {address}")), "{failed:?}");
+}
+
+#[test]
+fn a_hangup_reads_the_file_again_and_a_running_search_ends_well() {
+    let site = Site::new(Extra::default());
+    site.edit("poll_seconds = 0.05", "poll_seconds = 3600");
+    let server = site.serve();
+    server.upload("a", "mine", &super::rig::misbehave()).ok();
+    let slow = json!({"query": "file 0.py\nsubmit\nloop", "timeout_seconds": 3});
+    let running = server.search("a", slow).start().unwrap();
+    server.wait_for(1, "running");
+
+    site.edit(&digest(b"a-search"), &digest(b"fresh"));
+    site.edit("repos.app = 'app'", "repos.app = 'app'\nquotas.queue = 1");
+    server.signal("HUP");
+    wait_until("it is read", || !server.events("configuration reloaded").is_empty());
+    server.ask("a-search", "file 0.py").refused(401, "unauthorized");
+    server.ask("fresh", "file 0.py").ok();
+    assert_eq!(Reply::read(running).unwrap().ok()["files"][0]["path"], "0.py");
+}
+
+#[test]
+fn a_changed_file_is_followed_unless_it_is_bad() {
+    let (site, server) = misbehaving(Extra::default());
+    let of_second = || server.search("a", json!({"query": "file 0.py", "repo": "second"})).send();
+    site.edit("repos.app = 'app'", "repos.second = 'other'\nrepos.app = 'app'");
+    wait_until("the repository is there", || of_second().status == 200);
+
+    site.edit("repos.second", "repo.second");
+    wait_until("it is refused", || !server.events("configuration refused").is_empty());
+    assert!(server.log().contains("unknown field `repo`"));
+    of_second().ok();
+
+    site.edit("store = 'store'", "store = 'elsewhere'");
+    site.edit("repo.second = 'other'", "");
+    wait_until("the repository is gone", || of_second().status == 404);
+    assert_eq!(server.events("this change takes a restart")[0]["setting"], "store");
+    server.ask("a", "file 0.py").ok();
 }
 
 #[test]

@@ -9,9 +9,11 @@ import jsonschema
 import openapi_spec_validator
 
 
-def call(method: str, path: str, body: Any = None) -> Any:
+def call(method: str, path: str, body: Any = None, token: str = "a") -> Any:
     connection = HTTPConnection(sys.argv[1])
-    connection.request(method, path, body and json.dumps(body), {"Authorization": "Bearer a"})
+    connection.request(
+        method, path, body and json.dumps(body), {"Authorization": f"Bearer {token}"}
+    )
     return json.load(connection.getresponse())
 
 
@@ -49,3 +51,10 @@ check(answer, find["responses"]["200"])
 check(call("POST", "/v1/find", {"query": ""}), document["components"]["responses"]["Problem"])
 for path in ["/v1/policies", "/healthz", "/readyz"]:
     check(call("GET", path), document["paths"][path]["get"]["responses"]["200"])
+for query in ["file 0.py", "panic no"]:
+    debugged = call("POST", "/v1/debug", {"query": query})
+    check(debugged, document["paths"]["/v1/debug"]["post"]["responses"]["200"])
+tenant = document["paths"]["/v1/tenants/{tenant}"]["put"]
+settings = {"repos": {"app": {"folder": "/srv/app"}}, "quotas": {"queue": 1}}
+check(settings, tenant["requestBody"])
+check(call("PUT", "/v1/tenants/c", settings, "operator"), tenant["responses"]["200"])

@@ -1,7 +1,8 @@
 //! A server with two tenants, `a` and `b`, and policies to give it.
 //!
 //! Tenant `a` has the repository `app` and the tokens `a` (both rights), `a-search` and `a-manage`.
-//! Tenant `b` has `other` and the token `b`. The token `monitor` reads the metrics.
+//! Tenant `b` has `other` and the token `b`. The token `monitor` reads the metrics, and `operator`
+//! changes the tenants.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -41,10 +42,11 @@ impl Site {
         let (both, Extra { top, a }) = ("'search', 'manage'", extra);
         let config = format!(
             "version = 1\nlisten = '127.0.0.1:0'\nstore = 'store'\nmetrics_tokens = ['{}']\n\
-             server.poll_seconds = 0.05\n{top}\n\
+             operator_tokens = ['{}']\nserver.poll_seconds = 0.05\n{top}\n\
              [tenants.b]\nrepos.other = 'other'\ntokens = [{}]\npolicy = 'mine'\n\
              [tenants.a]\nrepos.app = 'app'\ntokens = [{}, {}, {}]\npolicy = 'mine'\n{a}",
             digest(b"monitor"),
+            digest(b"operator"),
             token("b", both),
             token("a", both),
             token("a-search", "'search'"),
@@ -59,12 +61,35 @@ impl Site {
         self.0.path().join(path)
     }
 
+    /// Replaces some text of the configuration, in one step.
+    pub(crate) fn edit(&self, from: &str, to: &str) {
+        let config = fs::read_to_string(self.path("codegrep.toml")).unwrap();
+        assert!(config.contains(from), "{from}");
+        fs::rename(self.0.write("next", config.replace(from, to)), self.path("codegrep.toml"))
+            .unwrap();
+    }
+
+    /// Two servers on the one store, each with a cache of its own.
+    pub(crate) fn serve_twice(&self, variables: &[(&str, &str)]) -> [Server; 2] {
+        ["one", "two"].map(|name| {
+            let mut command = codegrep();
+            command.env("XDG_CACHE_HOME", self.path(name)).envs(variables.iter().copied());
+            self.serve_with(command)
+        })
+    }
+
     /// Starts a server, from another folder than the configuration's, and waits until it is ready.
     pub(crate) fn serve(&self) -> Server {
         self.serve_with(codegrep())
     }
 
-    pub(crate) fn serve_with(&self, mut command: Command) -> Server {
+    pub(crate) fn serve_with(&self, command: Command) -> Server {
+        let server = self.listen(command);
+        wait_until("the server is ready", || server.call("GET /readyz").send().status == 200);
+        server
+    }
+
+    pub(crate) fn listen(&self, mut command: Command) -> Server {
         static SERVERS: AtomicU32 = AtomicU32::new(0);
         let log = self.path(&format!("{}.log", SERVERS.fetch_add(1, Ordering::Relaxed)));
         command.arg("serve").arg(self.path("codegrep.toml")).stderr(File::create(&log).unwrap());
@@ -74,7 +99,6 @@ impl Site {
             !server.events("listening").is_empty()
         });
         server.address = server.events("listening")[0]["address"].as_str().unwrap().into();
-        wait_until("the server is ready", || server.call("GET /readyz").send().status == 200);
         server
     }
 }
@@ -95,6 +119,25 @@ impl Server {
 
     pub(crate) fn upload(&self, token: &str, name: &str, component: &[u8]) -> Reply {
         self.call(&format!("PUT /v1/policies/{name}")).token(token).body(component).send()
+    }
+
+    /// A request of the operator's, to a path under `/v1/tenants`.
+    pub(crate) fn operate(&self, method: &str, path: &str, body: Value) -> Reply {
+        self.call(&format!("{method} /v1/tenants{path}")).token("operator").json(body).send()
+    }
+
+    /// Makes a tenant in the store, and gives a token of it with both rights.
+    pub(crate) fn add_tenant(&self, name: &str, settings: Value) -> String {
+        self.operate("PUT", &format!("/{name}"), settings).ok();
+        let rights = json!({"rights": ["search", "manage"]});
+        let made = self.operate("POST", &format!("/{name}/tokens"), rights).ok();
+        made["token"].as_str().unwrap().into()
+    }
+
+    /// Why a tenant is not ready.
+    pub(crate) fn causes(&self, tenant: &str) -> String {
+        let ready = self.call("GET /readyz").token("monitor").send().ok();
+        ready["tenants"][tenant]["causes"].to_string()
     }
 
     /// Whether `mine` answers tenant `a` as this component.

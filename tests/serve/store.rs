@@ -77,8 +77,7 @@ fn a_damaged_store_stops_changes_and_not_searches() {
     wait_until("the damage is seen", || !server.events("the policy store failed").is_empty());
     server.upload("a", "mine", &version(2)).refused(500, "io");
     assert!(server.serves(&version(1)));
-    let second = site.0.run(&["serve", "codegrep.toml"]);
-    assert!(second.code == 2 && second.stderr.contains("index.json"), "{second:?}");
+    assert!(site.serve().causes("a").contains("its policy store cannot be read"));
 
     // The index now names a component that is not there.
     site.0.write("store/a/index.json", index.replace(&digest(&version(1)), &digest(&version(2))));

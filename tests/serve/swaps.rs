@@ -134,20 +134,39 @@ fn a_rollback_goes_to_what_served_before() {
     assert!(server.serves(&version(2)));
 
     let to = |number| roll_back(&server).json(json!({"digest": digest(&version(number))})).send();
-    to(3).refused(409, "conflict");
+    to(5).refused(409, "conflict");
     assert_eq!(to(1).ok(), to(1).ok());
     assert!(roll_back(&server).send().refused(409, "conflict").contains("no earlier version"));
     assert!(server.serves(&version(1)));
+    for number in [3, 4, 2] {
+        to(number).ok();
+        assert!(server.serves(&version(number)), "a rollback lost a version");
+    }
+}
+
+#[test]
+fn a_rollback_is_never_misread_and_can_be_retried() {
+    let site = Site::new(Extra::default());
+    let server = site.serve();
+    let [first, second, third] = [1, 2, 3].map(|number| {
+        server.upload("a", "mine", &version(number)).ok()["digest"].as_str().unwrap().to_owned()
+    });
+    let in_url = server.call(&format!("POST /v1/policies/mine/rollback?digest={first}"));
+    in_url.token("a").send().refused(400, "input");
+    roll_back(&server).json(json!({"to": first})).send().refused(400, "input");
+    roll_back(&server).json(json!({"from": first})).send().refused(409, "conflict");
+    assert!(server.serves(&version(3)));
+
+    for _ in 0..2 {
+        let now = roll_back(&server).json(json!({"from": third})).send().ok();
+        assert_eq!([&now["digest"], &now["undone"]], [&json!(second), &json!([third])]);
+    }
 }
 
 #[test]
 fn two_servers_on_one_store_follow_each_other() {
     let site = Site::new(Extra::default());
-    let servers = ["one", "two"].map(|name| {
-        let mut command = crate::support::codegrep();
-        command.env("XDG_CACHE_HOME", site.path(name));
-        site.serve_with(command)
-    });
+    let servers = site.serve_twice(&[]);
     let both_serve = |number| {
         wait_until("both have swapped", || servers.iter().all(|it| it.serves(&version(number))));
     };

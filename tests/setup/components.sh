@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the Python and JavaScript examples as target/tools/components/LANGUAGE/policy.wasm, by the
+# Builds the Python and JavaScript examples as target/tools/components/LANGUAGE/NAME.wasm, by the
 # steps in docs/embed/policies.md. Each is made again only when its sources or the WIT change.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -21,11 +21,13 @@ build_python() {
   python3 -m venv .venv
   .venv/bin/pip install --quiet -r requirements.txt
   .venv/bin/componentize-py -d wit componentize policy -o policy.wasm
+  .venv/bin/componentize-py -d wit componentize wrapper -o wrapper.wasm
 }
 
 build_javascript() {
   npm install --no-audit --no-fund --ignore-scripts
   npm run build
+  npm run build wrapper
 }
 
 # build LANGUAGE SOURCE...: the stamp is written last, so an interrupted build is done again.
@@ -44,5 +46,5 @@ build() (
   echo "$stamp" >stamp
 )
 
-build python policy.py requirements.txt
-build javascript policy.js build.js package.json
+build python policy.py wrapper.py requirements.txt
+build javascript policy.js wrapper.js build.js package.json

@@ -33,7 +33,7 @@ mod counting;
 #[doc(hidden)]
 pub mod bindings {
     wit_bindgen::generate!({
-        path: "wit",
+        path: "../../wit",
         world: "policy",
         additional_derives: [PartialEq],
         pub_export_macro: true,
@@ -44,7 +44,7 @@ pub mod bindings {
 use std::fmt::Display;
 use std::str::FromStr;
 
-pub use bindings::codegrep::policy::run::{Answer, Batch, Budget, Request, Status};
+pub use bindings::codegrep::policy::run::{Answer, Batch, Budget, Candidate, Request, Status};
 pub use bindings::codegrep::policy::types::{Error, Span};
 pub use bindings::codegrep::policy::{embed, files, history, log, model, outline, terms};
 pub use codegrep_conventions::{paths, words};

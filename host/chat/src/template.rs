@@ -2,7 +2,7 @@
 
 use std::io;
 
-use codegrep_core::model::{Message, Role};
+use codegrep_core::model::{Message, Role, with_plain_tools};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, Serde};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind};
@@ -15,10 +15,6 @@ use super::vocabulary::PLACEHOLDER;
 const NAME: &str = "chat template";
 /// Far more steps than a real template takes. It stops one that loops.
 const FUEL: u64 = 200_000_000;
-
-const TOOLS_OPENING: &str = "You can call these tools:\n<tools>";
-const TOOLS_CLOSING: &str = "</tools>\n\nWrite each call like this:\n<tool_call>\n\
-    {\"name\": \"tool name\", \"arguments\": {\"argument name\": \"value\"}}\n</tool_call>";
 
 pub(super) struct Template {
     environment: Environment<'static>,
@@ -69,7 +65,9 @@ impl Template {
         if self.knows_tools {
             return self.render(messages, tools, thinking);
         }
-        self.render(&with_plain_tools(messages, tools)?, &[], thinking)
+        let tools =
+            tools.iter().map(|tool| to_json(tool, Spaced)).collect::<Result<Vec<_>, _>>()?;
+        self.render(&with_plain_tools(messages, &tools), &[], thinking)
     }
 
     /// The text that follows a reply, from the end of its turn to the start of the next reply.
@@ -104,32 +102,6 @@ impl Template {
         ]);
         self.environment.get_template(NAME)?.render(Serde(&variables))
     }
-}
-
-/// Hermes-style tool use for any template: the tools join the system message, and each run of
-/// results becomes one message from the user.
-fn with_plain_tools(messages: &[Message], tools: &[Value]) -> Result<Vec<Message>, Error> {
-    let mut plain = Vec::new();
-    for run in messages.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool) {
-        let wrap =
-            |result: &Message| format!("<tool_response>\n{}\n</tool_response>", result.content);
-        plain.push(match run[0].role {
-            Role::Tool => {
-                Message::new(Role::User, run.iter().map(wrap).collect::<Vec<_>>().join("\n"))
-            }
-            _ => run[0].clone(),
-        });
-    }
-    if !tools.is_empty() {
-        let lines = tools.iter().map(|tool| to_json(tool, Spaced));
-        let lines = lines.collect::<Result<Vec<_>, _>>()?.join("\n");
-        let guide = format!("{TOOLS_OPENING}\n{lines}\n{TOOLS_CLOSING}");
-        match plain.first_mut().filter(|first| first.role == Role::System) {
-            Some(system) => system.content = format!("{}\n\n{guide}", system.content),
-            None => plain.insert(0, Message::new(Role::System, guide)),
-        }
-    }
-    Ok(plain)
 }
 
 /// transformers' `{% generation %}` block only marks text for training.
@@ -197,7 +169,7 @@ mod tests {
         let template = Template::new(PLAIN, Map::new()).unwrap();
         let tools = [json!({"name": "grep", "required": ["a", "<b>"]})];
         let listed = r#"{"name": "grep", "required": ["a", "<b>"]}"#;
-        let guide = format!("{TOOLS_OPENING}\n{listed}\n{TOOLS_CLOSING}");
+        let guide = with_plain_tools(&[], &[listed.to_owned()]).remove(0).content;
         let messages =
             [Message::new(Role::System, "Be brief."), Message::new(Role::User, "Where?")];
         assert_eq!(

@@ -180,21 +180,20 @@ fn clear(args: &Args) -> anyhow::Result<()> {
 
 /// Hands an engine's chores to a process that outlives this one. If that fails, the next search
 /// finds them undone.
-pub(crate) fn hand_over(engine: &Engine) {
+pub(crate) fn hand_over(engine: &Engine) -> Option<process::Child> {
     let chores = engine.take_chores();
-    let start = || -> anyhow::Result<()> {
+    let start = || -> anyhow::Result<_> {
         let mut command = process::Command::new(std::env::current_exe()?);
         command.args(["cache", "chores"]).stdin(Stdio::piped());
         // Whoever reads this process's output must not wait for that one's.
         command.stdout(Stdio::null()).stderr(Stdio::null());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut input = command.spawn()?.stdin.context("it is piped")?;
-        Ok(input.write_all(&serde_json::to_vec(&chores)?)?)
+        let mut child = command.spawn()?;
+        child.stdin.take().context("it is piped")?.write_all(&serde_json::to_vec(&chores)?)?;
+        Ok(child)
     };
-    if !chores.is_empty() {
-        let _ = start();
-    }
+    (!chores.is_empty()).then(start)?.ok()
 }
 
 fn do_chores() -> anyhow::Result<()> {

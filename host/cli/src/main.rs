@@ -4,6 +4,7 @@
 mod agents;
 mod cache;
 mod completions;
+mod embedded;
 mod exit;
 mod find;
 #[cfg(feature = "lab")]
@@ -73,6 +74,8 @@ enum Command {
     Policy(policy::Command),
     #[command(flatten)]
     Completions(completions::Command),
+    #[command(hide = true)]
+    Embedded(Box<embedded::Args>),
 }
 
 fn main() -> ExitCode {
@@ -99,6 +102,7 @@ fn main() -> ExitCode {
         Command::Serve(command) => command.run(),
         Command::Policy(command) => command.run(),
         Command::Completions(command) => command.run(),
+        Command::Embedded(args) => args.run(),
     })
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use codegrep_core::system::RealPath;
 use codegrep_core::{Cancel, Error, ErrorKind};
 pub use codegrep_repo::Progress;
 use codegrep_repo::{Extent, Mirror, Occupancy};
@@ -71,10 +72,10 @@ impl Cache<'_> {
 
     /// Removes what searches of one repository use, and its mirror if it has one.
     pub fn forget(&self, source: impl Into<Source>) -> Result<(), Error> {
-        let absolute = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
+        let absolute = |path: &Path| path.real().or_else(|_| std::path::absolute(path));
         let forgotten = match source.into().place {
             Place::Folder(folder) => absolute(&folder).and_then(|root| self.inner.forget(&root)),
-            Place::Url(url) => Mirror::forget(&url, self.inner),
+            Place::Url(url, _) => Mirror::forget(&url, self.inner),
         };
         forgotten.map_err(|cause| self.failure("clear", cause))
     }

@@ -60,5 +60,5 @@ pub use symbol::{Symbol, SymbolLine};
 
 // The manual's code is compiled with the other examples.
 #[cfg(all(doctest, feature = "onnx"))]
-#[doc = include_str!("../manual.md")]
+#[doc = include_str!("../../../docs/embed/library.md")]
 struct Manual;

@@ -2,11 +2,14 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use codegrep_core::{Capability, Error, ErrorKind, PolicyId};
+use codegrep_core::system::lock;
+use codegrep_core::{CallError, CallErrorKind, Capability, Error, ErrorKind, PolicyId};
 use codegrep_sandbox::{Component, Sandbox};
 
-use crate::engine::Shared;
+use crate::engine::{Engine, Shared};
+use crate::run::blocking;
 use crate::upkeep::{Chore, Upkeep};
 
 /// A policy that comes with codegrep, as `build.rs` has packed it.
@@ -14,25 +17,44 @@ pub(crate) struct BuiltIn {
     name: &'static str,
     pub(crate) digest: &'static str,
     packed: &'static [u8],
+    /// For other policies to run. It holds nothing of any caller's, so all engines share it.
+    shared: Mutex<Option<Component>>,
 }
 
 macro_rules! built_in {
     ($($name:literal),*) => {
-        &[$(BuiltIn {
+        [$(BuiltIn {
             name: $name,
             digest: include_str!(concat!(env!("OUT_DIR"), "/", $name, ".digest")),
             packed: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".packed")),
+            shared: Mutex::new(None),
         }),*]
     };
 }
 
 /// The first is the default.
-static BUILT_IN: &[BuiltIn] =
+static BUILT_IN: [BuiltIn; 6] =
     built_in!["rank", "bm25", "cascade", "codegrep", "codescout", "dense"];
 
 impl BuiltIn {
     pub(crate) fn named(name: &Path) -> Option<&'static Self> {
         BUILT_IN.iter().find(|policy| name.as_os_str() == policy.name)
+    }
+
+    /// What a policy runs when it asks for the built-in one of this name.
+    pub(crate) async fn component(engine: &Engine, name: &str) -> Result<Component, CallError> {
+        let Some(built_in) = Self::named(name.as_ref()) else {
+            let names = Policy::built_in_names().collect::<Vec<_>>().join(", ");
+            let message = format!("the built-in policies are {names}");
+            return Err(CallError::new(CallErrorKind::NotFound, message));
+        };
+        let engine = engine.clone();
+        let load = move |_: &_| match &mut *lock(&built_in.shared) {
+            Some(component) => Ok(component.clone()),
+            empty => Ok(empty.insert(built_in.load(&engine.0)?.component).clone()),
+        };
+        let loaded = blocking(load).await.flatten();
+        loaded.map_err(|error: Error| CallError::new(CallErrorKind::Other, error.to_string()))
     }
 
     pub(crate) fn unpack(&self) -> Vec<u8> {

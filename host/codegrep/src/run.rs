@@ -1,6 +1,6 @@
 //! What a live run and a replay have in common.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use codegrep_core::{Answer, Cancel, Draft, Error, ErrorKind, Status, Usage};
 use codegrep_sandbox::{Instance, Job, Services};
@@ -58,10 +58,6 @@ pub(crate) async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(move || work(&cancel))
         .await
         .map_err(|error| Error::new(ErrorKind::Io, format!("the host's own work failed: {error}")))
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

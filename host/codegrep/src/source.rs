@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use codegrep_core::{Cancel, Error};
-use codegrep_repo::{Cache, Mirror, Repo};
+use codegrep_repo::{Cache, Confinement, Mirror, Repo};
 use serde::{Deserialize, Serialize};
 
 /// What to search: a folder, a commit of a repository on this machine, or a repository's URL.
@@ -34,7 +34,7 @@ pub(crate) struct Scope {
 #[derive(Clone)]
 pub(crate) enum Place {
     Folder(PathBuf),
-    Url(String),
+    Url(String, Option<Confinement>),
 }
 
 /// A source on this machine.
@@ -59,7 +59,13 @@ impl Source {
     /// The `HEAD` of a repository that Git can fetch over https, ssh or `file://`, with the user's
     /// own credentials. A mirror of it is kept in the cache.
     pub fn url(url: impl Into<String>) -> Self {
-        Self { place: Place::Url(url.into()), revision: None, scope: Scope::default() }
+        Self { place: Place::Url(url.into(), None), revision: None, scope: Scope::default() }
+    }
+
+    /// As [`url`](Self::url), for a stranger. It is for the server, and no part of the stable interface.
+    #[doc(hidden)]
+    pub fn confined(url: impl Into<String>, confinement: Confinement) -> Self {
+        Self { place: Place::Url(url.into(), Some(confinement)), ..Self::from("") }
     }
 
     /// Searches this commit, with its ancestors as history, and no checkout. It may have any name
@@ -86,7 +92,7 @@ impl Source {
     pub(crate) fn searched(&self, repo: &Repo) -> Searched {
         let root = match self.place {
             Place::Folder(_) => codegrep_repo::spell(repo.root()),
-            Place::Url(_) => self.to_string(),
+            Place::Url(..) => self.to_string(),
         };
         Searched { root, commit: repo.commit(), head: repo.head() }
     }
@@ -101,9 +107,16 @@ impl Source {
         let Self { place, revision, .. } = self;
         match place {
             Place::Folder(folder) => Ok(Local { folder, revision, mirror: None }),
-            Place::Url(url) => {
+            Place::Url(url, confinement) => {
                 let revision = revision.as_deref().unwrap_or("HEAD");
-                let mirror = Mirror::with_commit(&url, revision, cache, progress, cancel)?;
+                let mirror = Mirror::with_commit(
+                    &url,
+                    confinement.as_ref(),
+                    revision,
+                    cache,
+                    progress,
+                    cancel,
+                )?;
                 let (folder, revision) = (mirror.path.clone(), Some(mirror.commit.clone()));
                 Ok(Local { folder, revision, mirror: Some(mirror) })
             }
@@ -122,7 +135,7 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.place {
             Place::Folder(folder) => folder.display().fmt(f),
-            Place::Url(url) => Mirror::shown(url).fmt(f),
+            Place::Url(url, _) => Mirror::shown(url).fmt(f),
         }
     }
 }

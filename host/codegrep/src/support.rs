@@ -2,12 +2,14 @@
 
 pub use codegrep_conventions::{languages, paths};
 pub use codegrep_core::failure::needs_feature;
-pub use codegrep_core::{Cancel, call, digest, folders, json_lines, text};
+pub use codegrep_core::model::with_plain_tools;
+pub use codegrep_core::{Cancel, call, digest, folders, json_lines, system, text};
 #[cfg(feature = "install")]
 pub use codegrep_install as install;
 #[cfg(feature = "onnx")]
 pub use codegrep_local as local;
 
+pub use codegrep_repo::Confinement;
 pub use codegrep_sandbox::has_little_address_space;
 
 pub use crate::upkeep::{Chore, Upkeep};

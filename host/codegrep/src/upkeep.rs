@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use codegrep_core::Cancel;
+use codegrep_core::system::lock;
 use codegrep_repo::{Extent, Repo};
 use codegrep_sandbox::Sandbox;
 use serde::{Deserialize, Serialize};
 
 use crate::access::Access;
 use crate::policy::BuiltIn;
-use crate::run::lock;
 
 /// When an engine does it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,4 +1,4 @@
-//! Types that the parts of the codegrep host share. Internal: use the `codegrep` crate.
+//! Types that the parts of the codegrep host share. Internal: use `codegrep-engine`.
 //!
 //! A policy asks for [`call::Call`]s and gets [`call::Outcome`]s, within [`Limits`] and its granted
 //! [`Capability`]s. It ends with a [`Draft`], which the host checks and quotes into an [`Answer`].
@@ -15,6 +15,7 @@ pub mod folders;
 pub mod json_lines;
 mod limits;
 pub mod model;
+pub mod system;
 pub mod text;
 
 pub use answer::{

@@ -49,6 +49,33 @@ impl Message {
     }
 }
 
+/// Hermes-style tool use for a model that knows no tools: they join the system message, and each
+/// run of results becomes one message from the user.
+pub fn with_plain_tools(messages: &[Message], tools: &[String]) -> Vec<Message> {
+    const OPENING: &str = "You can call these tools:\n<tools>";
+    const CLOSING: &str = "</tools>\n\nWrite each call like this:\n<tool_call>\n\
+        {\"name\": \"tool name\", \"arguments\": {\"argument name\": \"value\"}}\n</tool_call>";
+    let mut plain = Vec::new();
+    for run in messages.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool) {
+        let wrap =
+            |result: &Message| format!("<tool_response>\n{}\n</tool_response>", result.content);
+        plain.push(match run[0].role {
+            Role::Tool => {
+                Message::new(Role::User, run.iter().map(wrap).collect::<Vec<_>>().join("\n"))
+            }
+            _ => run[0].clone(),
+        });
+    }
+    if !tools.is_empty() {
+        let guide = format!("{OPENING}\n{}\n{CLOSING}", tools.join("\n"));
+        match plain.first_mut().filter(|first| first.role == Role::System) {
+            Some(system) => system.content = format!("{}\n\n{guide}", system.content),
+            None => plain.insert(0, Message::new(Role::System, guide)),
+        }
+    }
+    plain
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use codegrep_core::system::RealPath;
 use codegrep_core::{Error, digest};
 use serde_json::{Value, json};
 
@@ -51,8 +52,7 @@ impl Export<'_> {
         let precision = self.precision_for(manifest.as_ref())?;
 
         let (source, origin, revision) = if is_folder {
-            let folder =
-                given.canonicalize().map_err(|e| failure(format!("cannot read {name}: {e}")))?;
+            let folder = given.real().map_err(|e| failure(format!("cannot read {name}: {e}")))?;
             let revision = folder_revision(&folder);
             let origin = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
             (Source::Folder(folder), origin, revision)

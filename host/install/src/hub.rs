@@ -114,15 +114,21 @@ impl Snapshot {
         let partial = path.with_added_extension("partial");
         let open = || -> io::Result<_> {
             fs::create_dir_all(path.parent().unwrap_or(path))?;
-            let file = File::options().create(true).read(true).append(true).open(&partial)?;
-            Ok((file.metadata()?.len(), file))
+            // Windows cannot shorten a file that was opened to append.
+            let mut file = File::options()
+                .create(true)
+                .read(true)
+                .write(true)
+                .truncate(false)
+                .open(&partial)?;
+            Ok((file.seek(io::SeekFrom::End(0))?, file))
         };
         let (mut done, mut file) = open().map_err(unwritable(&partial))?;
         if done < entry.size {
             let address = format!("{}/resolve/main/{}", self.repository, entry.path);
             let mut response = self.get(&address, done).await?;
             if response.status() != StatusCode::PARTIAL_CONTENT {
-                file.set_len(0).map_err(unwritable(&partial))?;
+                file.set_len(0).and_then(|()| file.rewind()).map_err(unwritable(&partial))?;
                 done = 0;
             }
             while done <= entry.size

@@ -13,12 +13,12 @@ use super::{Progress, unwritable};
 use codegrep_core::failure::failure;
 use codegrep_local::Runtime;
 
-const REQUIREMENTS: &str = include_str!("../models/export/requirements.txt");
+const REQUIREMENTS: &str = include_str!("../../../models/export/requirements.txt");
 const SCRIPTS: [(&str, &str); 4] = [
-    ("convert.py", include_str!("../models/export/convert.py")),
-    ("random_model.py", include_str!("../models/export/random_model.py")),
-    ("reference.py", include_str!("../models/export/reference.py")),
-    ("qwen3_style.jinja", include_str!("../models/export/qwen3_style.jinja")),
+    ("convert.py", include_str!("../../../models/export/convert.py")),
+    ("random_model.py", include_str!("../../../models/export/random_model.py")),
+    ("reference.py", include_str!("../../../models/export/reference.py")),
+    ("qwen3_style.jinja", include_str!("../../../models/export/qwen3_style.jinja")),
 ];
 /// Prints those of its arguments that are not installed. The working folder is taken off Python's
 /// path, since it may be anybody's repository.

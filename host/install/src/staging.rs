@@ -5,6 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use codegrep_core::Error;
+use codegrep_core::system::RealPath;
 
 use super::unwritable;
 use codegrep_core::failure::failure;
@@ -22,10 +23,8 @@ pub(super) struct Staging {
 impl Staging {
     pub(super) fn new(target: &Path) -> Result<Self, Error> {
         // Through a link, the folder that it points to is the one to fill.
-        let target = target
-            .canonicalize()
-            .or_else(|_| std::path::absolute(target))
-            .map_err(unwritable(target))?;
+        let target =
+            target.real().or_else(|_| std::path::absolute(target)).map_err(unwritable(target))?;
         let name = target.file_name().ok_or("it has no name").map_err(unwritable(&target))?;
         let area =
             target.with_file_name(OsString::from_iter([".".as_ref(), name, ".partial".as_ref()]));

@@ -10,12 +10,12 @@ use crate::Kind;
 use codegrep_core::failure::failure;
 
 const MANIFESTS: [&str; 6] = [
-    include_str!("../models/manifests/codescout-1.7b.toml"),
-    include_str!("../models/manifests/codescout-4b.toml"),
-    include_str!("../models/manifests/codescout-14b.toml"),
-    include_str!("../models/manifests/qwen3-14b.toml"),
-    include_str!("../models/manifests/smollm2-135m.toml"),
-    include_str!("../models/manifests/minilm.toml"),
+    include_str!("../../../models/manifests/codescout-1.7b.toml"),
+    include_str!("../../../models/manifests/codescout-4b.toml"),
+    include_str!("../../../models/manifests/codescout-14b.toml"),
+    include_str!("../../../models/manifests/qwen3-14b.toml"),
+    include_str!("../../../models/manifests/smollm2-135m.toml"),
+    include_str!("../../../models/manifests/minilm.toml"),
 ];
 
 #[derive(Clone, Debug, Deserialize)]

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use codegrep_core::system::RealPath;
 use codegrep_core::{Error, folders};
 use ort::environment::Environment;
 use ort::ep::cuda::AttentionBackend;
@@ -70,7 +71,7 @@ impl Runtime {
         let unusable = |cause: String| {
             failure(format!("cannot load ONNX Runtime from {}: {cause}", library.display()))
         };
-        let library = library.canonicalize().map_err(|error| unusable(error.to_string()))?;
+        let library = library.real().map_err(|error| unusable(error.to_string()))?;
         disable_telemetry();
         let environment = ort::init_from(&library)
             .map_err(|error| match error {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use codegrep::Source;
+use codegrep::support::system::RealPath;
 use rmcp::model::{
     CallToolRequestParams, ErrorCode, InputRequest, InputRequiredResult, ListRootsResult,
 };
@@ -48,7 +49,7 @@ pub(crate) async fn ask(
         let wanted = [(KEY.to_owned(), InputRequest::ListRoots(Default::default()))];
         return Ok(Asked::Pending(InputRequiredResult::from_input_requests(wanted.into())));
     };
-    let folder = |uri: &str| Url::parse(uri).ok()?.to_file_path().ok()?.canonicalize().ok();
+    let folder = |uri: &str| Url::parse(uri).ok()?.to_file_path().ok()?.real().ok();
     let folders = listed.roots.iter().filter_map(|root| folder(&root.uri));
     let folders: Vec<_> = folders.filter(|folder| folder.is_dir()).collect();
     if folders.is_empty() && !listed.roots.is_empty() {
@@ -66,7 +67,7 @@ pub(crate) fn choose(
 ) -> Result<Source, Failure> {
     let Some(path) = path else { return Ok(Source::from(&roots[0])) };
     // Links are followed first, so that none leads out.
-    let places = roots.iter().filter_map(|root| root.join(path).canonicalize().ok());
+    let places = roots.iter().filter_map(|root| root.join(path).real().ok());
     let mut found = places.filter_map(|place| {
         let holders = roots.iter().filter(|root| place.starts_with(root));
         Some((holders.max_by_key(|root| root.as_os_str().len())?, place))

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use async_trait::async_trait;
+use codegrep::support::system::RealPath;
 use codegrep::{Answer, Engine, Error, Policy, Request, Source, Symbol};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
@@ -84,7 +85,7 @@ impl Server {
         if let Some(source) = &self.local.source {
             return Ok(path.into_iter().fold(source.clone(), Source::path));
         }
-        let here = || Ok(vec![std::env::current_dir()?.canonicalize()?]);
+        let here = || Ok(vec![std::env::current_dir()?.real()?]);
         let roots = if roots.is_empty() { here() } else { Ok(roots.to_vec()) };
         let roots =
             roots.map_err(|_: std::io::Error| Failure::input("the working directory is gone"))?;

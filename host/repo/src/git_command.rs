@@ -53,6 +53,7 @@ pub(crate) fn transfer(
     lock: &File,
     progress: &dyn Fn(&str),
     cancel: &Cancel,
+    is_too_large: &dyn Fn() -> bool,
 ) -> io::Result<()> {
     command.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
     command.stdin(lock.try_clone()?).stdout(Stdio::null()).stderr(Stdio::piped());
@@ -66,7 +67,9 @@ pub(crate) fn transfer(
         }
     })?;
     let mut said = Vec::new();
-    while !cancel.is_cancelled() {
+    let mut is_given_up = false;
+    while !is_given_up {
+        is_given_up = cancel.is_cancelled() || is_too_large();
         match lines.recv_timeout(POLL) {
             Ok(line) if line.trim().is_empty() || line.starts_with("Cloning into") => {}
             Ok(line) => {
@@ -79,7 +82,7 @@ pub(crate) fn transfer(
             Err(_) => break,
         }
     }
-    if cancel.is_cancelled() {
+    if is_given_up {
         child.kill()?;
     }
     if child.wait()?.success() { Ok(()) } else { Err(io::Error::other(said.join(" "))) }

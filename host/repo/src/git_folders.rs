@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
+use codegrep_core::system::RealPath;
 
 use crate::opener::read_start;
 
@@ -29,7 +30,7 @@ impl GitFolders {
             return Ok(Self { own: dot_git.clone(), common: dot_git });
         }
         let own = if kind.is_symlink() {
-            dot_git.canonicalize()?
+            dot_git.real()?
         } else {
             let pointer = read_small(top, ".git")?;
             let target = pointer.strip_prefix(b"gitdir:");
@@ -81,7 +82,7 @@ pub(crate) fn read_small(folder: &Path, file: impl AsRef<Path>) -> io::Result<Ve
 }
 
 fn follow(from: &Path, pointer: &[u8]) -> io::Result<PathBuf> {
-    from.join(pointer.trim_ascii().to_path_lossy()).canonicalize()
+    from.join(pointer.trim_ascii().to_path_lossy()).real()
 }
 
 /// A submodule points back with `core.worktree`, which a sparse checkout moves to a second file.

@@ -42,10 +42,10 @@ mod tracked;
 mod walk;
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
 use codegrep_core::call::{Call, CallResult, Outcome};
+use codegrep_core::system::lock;
 use codegrep_core::{CallError, CallErrorKind, Cancel, Error, ErrorKind, Limits};
 
 use crate::cache::Recall;
@@ -54,7 +54,7 @@ pub use crate::cache::{Cache, Occupancy, Progress};
 use crate::git_folders::GitFolders;
 use crate::grep::GrepSearch;
 use crate::history::History;
-pub use crate::mirror::Mirror;
+pub use crate::mirror::{Confinement, Mirror};
 use crate::origins::OriginSearch;
 use crate::root::Root;
 use crate::scan::Scan;
@@ -307,10 +307,6 @@ fn unless_cancelled(cancel: &Cancel) -> Result<(), CallError> {
         return Err(CallError::new(CallErrorKind::Other, "the call was cancelled"));
     }
     Ok(())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn invalid(message: impl Into<String>) -> CallError {

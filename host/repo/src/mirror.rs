@@ -3,16 +3,18 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::SystemTime;
 
+use codegrep_core::system::RealPath;
 use codegrep_core::{Cancel, Error, ErrorKind};
 use gix_hash::ObjectId;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::cache::space::{mirror_lock, remove_mirror};
+use crate::cache::space::{bytes_under, mirror_lock, remove_mirror};
 use crate::cache::{Cache, MIRRORS, key, open_private};
-use crate::commit::revision::ask_git;
+use crate::commit::revision::{ask_git, unknown};
 use crate::git_command::{git, transfer};
 use crate::git_folders::if_present;
 
@@ -29,8 +31,19 @@ pub struct Mirror {
     scratch: Option<TempDir>,
 }
 
+/// How to fetch for somebody who is not the user.
+#[derive(Clone)]
+pub struct Confinement {
+    /// Git's only settings: it reads none of the user's, and follows no redirect.
+    pub settings: Vec<(String, String)>,
+    pub ssh_key: Option<PathBuf>,
+    /// A mirror that grows past this is given up.
+    pub max_bytes: u64,
+}
+
 struct Fetch<'a> {
     url: &'a str,
+    confinement: Option<&'a Confinement>,
     path: &'a Path,
     /// Keeps out other writers.
     lock: File,
@@ -43,22 +56,26 @@ impl Mirror {
     /// moved. Without a cache that can be written, the mirror is a temporary one.
     pub fn with_commit(
         url: &str,
+        confinement: Option<&Confinement>,
         revision: &str,
         cache: Option<&Cache>,
         progress: &dyn Fn(&str),
         cancel: &Cancel,
     ) -> Result<Self, Error> {
         let progress = &|line: &str| progress(&without_login(line, url));
-        let made = Self::make(url, revision, cache, progress, cancel);
+        let made = Self::make(url, confinement, revision, cache, progress, cancel);
         cache.inspect(|cache| cache.trim_mirrors());
         made.map_err(|cause| {
-            let message = without_login(&format!("cannot search {url}: {cause}"), url);
-            Error::new(ErrorKind::Repository, message)
+            cause.downcast().unwrap_or_else(|cause| {
+                let message = without_login(&format!("cannot search {url}: {cause}"), url);
+                Error::new(ErrorKind::Repository, message)
+            })
         })
     }
 
     fn make(
         url: &str,
+        confinement: Option<&Confinement>,
         revision: &str,
         cache: Option<&Cache>,
         progress: &dyn Fn(&str),
@@ -86,7 +103,7 @@ impl Mirror {
             None => {
                 let lock = open_private(&path.with_extension("writing"))?;
                 lock.lock()?;
-                let fetch = Fetch { url, path: &path, lock, progress, cancel };
+                let fetch = Fetch { url, confinement, path: &path, lock, progress, cancel };
                 let commit = fetch.commit(revision);
                 fetch.lock.unlock().and(commit)?
             }
@@ -100,7 +117,7 @@ impl Mirror {
 
     /// Removes a URL's mirror unless it is in use, and what was derived from it.
     pub fn forget(url: &str, cache: &Cache) -> io::Result<()> {
-        let path = if_present(place(&cache.folder.join(MIRRORS), url).canonicalize())?;
+        let path = if_present(place(&cache.folder.join(MIRRORS), url).real())?;
         path.map_or(Ok(()), |path| cache.forget(&path).and_then(|()| remove_mirror(&path)))
     }
 
@@ -134,7 +151,7 @@ impl Fetch<'_> {
         let is_plain = revision.chars().all(|c| c.is_alphanumeric() || "/-_.".contains(c));
         let is_fetched = is_plain && self.fetch(&[&format!("+{revision}:{ASKED}")]).is_ok();
         let commit = is_fetched.then(|| ask_git(self.path, ASKED)).transpose()?.flatten();
-        commit.ok_or_else(|| io::Error::other(format!("it has no commit `{revision}`")))
+        commit.ok_or_else(|| unknown(revision))
     }
 
     /// Builds it under another name, so that a mirror which exists is whole.
@@ -145,12 +162,9 @@ impl Fetch<'_> {
         }
         let options = ["clone", "--bare", "--progress", "--template=", "--origin=origin", "--"];
         let mut clone = git(&draft);
-        transfer(
-            clone.args(options).arg(self.url).arg(&draft),
-            &self.lock,
-            self.progress,
-            self.cancel,
-        )?;
+        self.transfer(clone.args(options).arg(self.url).arg(&draft), &draft).inspect_err(|_| {
+            let _ = fs::remove_dir_all(&draft);
+        })?;
         // The URL may hold a token, which is not ours to keep.
         git(&draft).args(["config", "--remove-section", "remote.origin"]).output()?;
         fs::rename(&draft, self.path)
@@ -173,7 +187,38 @@ impl Fetch<'_> {
         let options = ["--progress", "--prune", "--no-tags", "--no-write-fetch-head", "--"];
         let mut fetch = git(self.path);
         fetch.args(["fetch", "--recurse-submodules=no"]).args(options).arg(self.url).args(what);
-        transfer(&mut fetch, &self.lock, self.progress, self.cancel)
+        self.transfer(&mut fetch, self.path)
+    }
+
+    fn transfer(&self, command: &mut Command, into: &Path) -> io::Result<()> {
+        let is_too_large = || self.confinement.is_some_and(|it| bytes_under(into) > it.max_bytes);
+        self.confinement.inspect(|confinement| confinement.apply(command));
+        let ended = transfer(command, &self.lock, self.progress, self.cancel, &is_too_large);
+        match self.confinement {
+            Some(Confinement { max_bytes, .. }) if is_too_large() => {
+                Err(io::Error::other(format!("its mirror takes more than {max_bytes} bytes")))
+            }
+            _ => ended,
+        }
+    }
+}
+
+impl Confinement {
+    fn apply(&self, command: &mut Command) {
+        const SSH: &str = "ssh -F none -o BatchMode=yes -o IdentitiesOnly=yes \
+                           -o IdentityAgent=none -i \"$CODEGREP_SSH_KEY\"";
+        let fixed = [("http.followRedirects", "false"), ("credential.helper", "")];
+        let given = self.settings.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        for (at, (key, value)) in fixed.into_iter().chain(given).enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{at}"), key);
+            command.env(format!("GIT_CONFIG_VALUE_{at}"), value);
+            command.env("GIT_CONFIG_COUNT", (at + 1).to_string());
+        }
+        // Without a home there is no `.netrc` either.
+        command.envs([("HOME", "/dev/null"), ("GIT_CONFIG_GLOBAL", "/dev/null")]);
+        command.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
+        command.env_remove("GIT_ASKPASS").env_remove("SSH_ASKPASS").env("GIT_SSH_COMMAND", SSH);
+        command.env("CODEGREP_SSH_KEY", self.ssh_key.as_deref().unwrap_or("/dev/null".as_ref()));
     }
 }
 

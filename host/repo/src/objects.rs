@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use bstr::ByteSlice;
+use codegrep_core::system::RealPath;
 use codegrep_core::{CallError, CallErrorKind, text};
 use gix_hash::ObjectId;
 use gix_object::commit::ref_iter::Token;
@@ -64,7 +65,7 @@ impl Store {
 fn check_kinds(objects: &Path) -> io::Result<()> {
     let (mut stores, mut seen) = (vec![objects.to_owned()], BTreeSet::new());
     while let Some(store) = stores.pop() {
-        if !store.canonicalize().is_ok_and(|store| seen.insert(store)) {
+        if !store.real().is_ok_and(|store| seen.insert(store)) {
             continue;
         }
         let folders = fs::read_dir(&store)?.flatten().flat_map(|folder| folder.path().read_dir());

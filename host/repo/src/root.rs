@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, FileType};
+use codegrep_core::system::RealPath;
 use codegrep_core::{CallError, CallErrorKind, Cancel, Error, ErrorKind, Limits};
 use ignore::gitignore::gitconfig_excludes_path;
 use serde::{Deserialize, Serialize};
@@ -75,7 +76,7 @@ impl Root {
             Error::new(ErrorKind::Repository, format!("cannot search {}: {cause}", path.display()))
         };
         let alias = std::path::absolute(given).map_err(|error| unusable(given, &error))?;
-        let path = alias.canonicalize().map_err(|error| match error.kind() {
+        let path = alias.real().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => unusable(&alias, &"it does not exist"),
             _ => unusable(&alias, &error),
         })?;
@@ -92,7 +93,8 @@ impl Root {
 
         let deny = Deny::new(deny, [&path, &alias], limits)?;
         let commit = revision.map(|name| Snapshot::open(&path, name, limits, cancel)).transpose();
-        let commit = commit.map_err(|error| unusable(&path, &error))?;
+        let commit =
+            commit.map_err(|error| error.downcast().unwrap_or_else(|it| unusable(&path, &it)))?;
         let limits = limits.clone();
         let root = Self { handle, commit, path, alias, deny, global_ignore_file: None, limits };
         if !root.has_a_file() {
@@ -103,7 +105,7 @@ impl Root {
 
     /// Denies a file or a folder, if it lies under the root.
     pub(crate) fn hide(&mut self, place: &Path) {
-        let Ok(place) = place.canonicalize() else { return };
+        let Ok(place) = place.real() else { return };
         if let Ok(inside) = place.strip_prefix(&self.path) {
             let names: Vec<_> = inside.iter().map(names::spell_os).collect();
             self.deny.hide(&names.join("/"));

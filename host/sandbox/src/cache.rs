@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
+use codegrep_core::system::is_private;
 use twox_hash::XxHash3_64;
 use wasmtime::Engine;
 use wasmtime::component::Component;
@@ -105,18 +106,6 @@ impl Cache {
 
 fn checksum(name: &str, code: &[u8]) -> [u8; 8] {
     (XxHash3_64::oneshot(name.as_bytes()) ^ XxHash3_64::oneshot(code)).to_le_bytes()
-}
-
-#[cfg(unix)]
-fn is_private(file: &fs::Metadata) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    file.uid() == rustix::process::geteuid().as_raw() && file.mode() & 0o022 == 0
-}
-
-/// Elsewhere, the user's cache folder is closed to others by inherited permissions.
-#[cfg(not(unix))]
-fn is_private(_: &fs::Metadata) -> bool {
-    true
 }
 
 #[cfg(test)]

@@ -213,6 +213,6 @@ mod tests {
     #[test]
     fn the_version_is_that_of_the_wit() {
         let package = format!("package codegrep:policy@{INTERFACE_VERSION};");
-        assert!(include_str!("../wit/world.wit").contains(&package));
+        assert!(include_str!("../../../wit/world.wit").contains(&package));
     }
 }

@@ -40,6 +40,10 @@ impl Instance {
         Self { component: component.clone(), store }
     }
 
+    pub(crate) fn state(&mut self) -> &mut State {
+        self.store.data_mut()
+    }
+
     /// Runs the policy to its answer. Call it once.
     pub async fn find(&mut self) -> Result<Draft, Error> {
         let _ticking = self.component.ticker.ticking();

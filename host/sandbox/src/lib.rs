@@ -14,6 +14,7 @@ mod imports;
 mod instance;
 mod job;
 mod memory;
+mod nested;
 mod output;
 #[cfg(target_os = "linux")]
 mod release;

@@ -18,6 +18,11 @@ impl MemoryBudget {
         Self { limit, used: 0 }
     }
 
+    /// The allowance of an instance that runs while this one waits.
+    pub(crate) fn rest(&self) -> Self {
+        Self { limit: self.limit, used: self.used }
+    }
+
     /// Traps rather than refuses, since a refusal would show only as the guest's `unreachable`.
     fn grow(&mut self, bytes: usize, within_own_maximum: bool) -> Result<bool> {
         let used = self.used.saturating_add(bytes);

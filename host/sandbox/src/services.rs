@@ -3,6 +3,8 @@ use codegrep_core::call::{Call, CallResult};
 use codegrep_core::model::Conversation;
 use codegrep_core::{CallError, Draft};
 
+use crate::Component;
+
 /// The world outside one instance. It is asked only for what is granted and within budget.
 #[async_trait]
 pub trait Services: Send + Sync {
@@ -13,6 +15,9 @@ pub trait Services: Send + Sync {
     fn converse(&self, tools: Vec<String>) -> Box<dyn Conversation>;
 
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, CallError>;
+
+    /// A policy that comes with the host.
+    async fn built_in(&self, name: &str) -> Result<Component, CallError>;
 
     fn notice(&self, notice: Notice);
 }

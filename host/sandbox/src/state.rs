@@ -36,6 +36,8 @@ pub(crate) struct State {
     /// Why the latest call to a model failed, if the fault was not the policy's.
     pub(crate) model_failure: Option<String>,
     pub(crate) panic: Option<String>,
+    /// Another policy runs this one, and has the last word.
+    pub(crate) is_nested: bool,
 }
 
 #[derive(Default)]
@@ -77,6 +79,7 @@ impl State {
             warnings: Vec::new(),
             model_failure: None,
             panic: None,
+            is_nested: false,
             job,
             services,
         }
@@ -125,6 +128,9 @@ impl State {
 
     /// Only the policy knows its settings, so this is all that can be said of a misspelt one.
     pub(crate) fn warn_of_unread_settings(&mut self) {
+        if self.is_nested {
+            return;
+        }
         for name in std::mem::take(&mut self.unread_settings) {
             self.warn(format!("the policy did not read the setting `{name}`"));
         }

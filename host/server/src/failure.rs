@@ -13,6 +13,15 @@ pub(crate) struct Failure {
     pub(crate) retry_after: Option<Duration>,
 }
 
+/// A [`Failure`] as it is sent.
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub(crate) struct Cause {
+    /// Such as `input`, `unauthorized`, `overloaded` or `deadline`.
+    kind: String,
+    /// For people. It may quote the policy.
+    message: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Unauthorized,
@@ -55,6 +64,12 @@ impl Failure {
 impl From<codegrep::Error> for Failure {
     fn from(error: codegrep::Error) -> Self {
         Self::new(Kind::Library(error.kind()), error.to_string())
+    }
+}
+
+impl From<Failure> for Cause {
+    fn from(Failure { kind, message, .. }: Failure) -> Self {
+        Self { kind: kind.name(), message }
     }
 }
 

@@ -1,59 +1,49 @@
 //! Loads the models of a configuration, and gives each tenant a view that shares no cache.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, ensure};
 use codegrep::model::{Choice, Embedder, LanguageModel, Loaded};
+use codegrep::support::system::lock;
 
 use crate::config::Model;
-use crate::name::Name;
 
-pub(crate) struct Models<'a> {
-    configured: &'a BTreeMap<Name, Model>,
-    /// The weights of each local language model are loaded once.
-    local: BTreeMap<Name, Loaded>,
+/// The weights of each local language model are loaded once, and kept until the server ends.
+#[derive(Default)]
+pub(crate) struct Models(Mutex<Vec<(Model, Loaded)>>);
+
+impl Models {
+    /// It blocks while a local model loads.
+    pub(crate) fn language(
+        &self,
+        model: &Model,
+        tenant: &str,
+    ) -> anyhow::Result<Arc<dyn LanguageModel>> {
+        let choice = choice(model)?;
+        // A client remembers what its server refused, so each tenant has its own.
+        let loaded = if choice.is_server() { choice.load()? } else { self.local(model, &choice)? };
+        loaded.language_for(tenant).context("it can only embed")
+    }
+
+    fn local(&self, model: &Model, choice: &Choice) -> anyhow::Result<Loaded> {
+        let mut all = lock(&self.0);
+        if let Some((_, loaded)) = all.iter().find(|(known, _)| known == model) {
+            return Ok(loaded.clone());
+        }
+        let loaded = choice.load()?;
+        tracing::info!(model = model.source, device = loaded.placement(), "model loaded");
+        all.push((model.clone(), loaded.clone()));
+        Ok(loaded)
+    }
 }
 
-impl<'a> Models<'a> {
-    pub(crate) fn new(configured: &'a BTreeMap<Name, Model>) -> Self {
-        Self { configured, local: BTreeMap::new() }
-    }
-
-    pub(crate) fn language(
-        &mut self,
-        name: &Name,
-        tenant: &Name,
-    ) -> anyhow::Result<Arc<dyn LanguageModel>> {
-        let mut load = || {
-            let choice = choice(&self.configured[name])?;
-            let loaded = match self.local.entry(name.clone()) {
-                Entry::Occupied(loaded) => loaded.get().clone(),
-                // A client remembers what its server refused, so each tenant has its own.
-                Entry::Vacant(_) if choice.is_server() => choice.load()?,
-                Entry::Vacant(place) => {
-                    let loaded = place.insert(choice.load()?);
-                    tracing::info!(model = %name, device = loaded.placement(), "model loaded");
-                    loaded.clone()
-                }
-            };
-            loaded.language_for(tenant.as_str()).context("it can only embed")
-        };
-        load().with_context(|| format!("cannot load the model {name}"))
-    }
-
-    /// Each tenant gets a copy of its own, with its vectors under `cache`.
-    pub(crate) fn embedder(&self, name: &Name, cache: &Path) -> anyhow::Result<Arc<dyn Embedder>> {
-        let load = || {
-            let mut choice = choice(&self.configured[name])?;
-            ensure!(!choice.is_server(), "it is a URL, and only a local model can embed");
-            choice.cache = Some(cache.to_owned());
-            choice.load()?.embedder().context("it is a language model")
-        };
-        load().with_context(|| format!("cannot load the embedder {name}"))
-    }
+/// Each tenant gets a copy of its own, with its vectors under `cache`.
+pub(crate) fn embedder(model: &Model, cache: &Path) -> anyhow::Result<Arc<dyn Embedder>> {
+    let mut choice = choice(model)?;
+    ensure!(!choice.is_server(), "it is a URL, and only a local model can embed");
+    choice.cache = Some(cache.to_owned());
+    choice.load()?.embedder().context("it is a language model")
 }
 
 fn choice(model: &Model) -> anyhow::Result<Choice> {

@@ -1,8 +1,9 @@
 //! Bearer tokens. The server keeps only their hashes.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// A token for a client, and the hash of it for the configuration.
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct NewToken {
     pub token: String,
     pub hash: String,
@@ -21,7 +22,7 @@ pub(crate) fn random_hex() -> String {
     format!("{:032x}", rand::random::<u128>())
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct TokenHash(String);
 
@@ -36,7 +37,7 @@ impl TryFrom<String> for TokenHash {
 
     fn try_from(hash: String) -> Result<Self, Self::Error> {
         let hash = hash.to_ascii_lowercase();
-        if crate::policies::Digest::try_from(hash.clone()).is_err() {
+        if crate::store::Digest::try_from(hash.clone()).is_err() {
             return Err("expected a token's hash, as `codegrep serve --new-token` prints it");
         }
         Ok(Self(hash))

@@ -30,6 +30,7 @@ fn find(request: &Request) -> Result<Answer, Failure> {
             ("test", _) => answer.add_test(rest),
             ("out-of-turns", _) => answer.ran_out_of(Budget::Turns),
             ("submit", _) => answer.submit(),
+            ("run", _) => report(request.run_built_in(rest).map(|ran| ran.candidates().len())),
             ("find", _) => add_matches(&answer, rest)?,
 
             ("log", _) => log::write(rest),

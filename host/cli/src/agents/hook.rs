@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use codegrep::support::Upkeep;
+use codegrep::support::system::RealPath;
 use codegrep::{Request, render};
 use serde::Deserialize;
 use serde_json::json;
@@ -63,7 +64,7 @@ impl Hook {
         let event = serde_json::Deserializer::from_reader(input).into_iter().next();
         let Event { prompt, cwd, hook_event_name } =
             event.context("there is no input")?.context("the input is no hook's event")?;
-        let folder = cwd.unwrap_or_else(|| ".".into()).canonicalize()?;
+        let folder = cwd.unwrap_or_else(|| ".".into()).real()?;
         // A home folder is no project, and may be far too large.
         let holds_home = std::env::home_dir().is_some_and(|home| home.starts_with(&folder));
         if !is_task(&prompt) || (holds_home && !folder.join(".git").exists()) {

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
+use codegrep::support::system::RealPath;
 use codegrep::support::text::one_line;
 use serde_json::json;
 
@@ -199,8 +200,7 @@ fn run(program: &Path, arguments: &[&str], home: &Path) -> anyhow::Result<()> {
 
 /// An absolute path, since a client may have another `PATH`. A link there outlasts an upgrade.
 fn own_program() -> anyhow::Result<PathBuf> {
-    let own = std::env::current_exe()?.canonicalize()?;
-    let linked =
-        which::which(NAME).ok().filter(|link| link.canonicalize().is_ok_and(|it| it == own));
+    let own = std::env::current_exe()?.real()?;
+    let linked = which::which(NAME).ok().filter(|link| link.real().is_ok_and(|it| it == own));
     Ok(std::path::absolute(linked.unwrap_or(own))?)
 }

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+use codegrep::support::system::RealPath;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
@@ -125,7 +126,7 @@ impl Settings {
     /// Replaces the file in one step, behind any link to it and with its permissions.
     pub(super) fn write(&self) -> anyhow::Result<()> {
         let write = || {
-            let path = self.path.canonicalize().unwrap_or(self.path.clone());
+            let path = self.path.real().unwrap_or(self.path.clone());
             let folder = path.parent().context("it has no folder")?;
             fs::create_dir_all(folder)?;
             let mut file = tempfile::NamedTempFile::new_in(folder)?;

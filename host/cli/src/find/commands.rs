@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use codegrep::support::Upkeep;
+use codegrep::support::system::RealPath;
 use codegrep::{Engine, Event, Request};
+use filepath::FilePath;
 
 use super::print::FormatArgs;
 use super::search::{SearchArgs, amount};
@@ -62,9 +64,13 @@ impl Find {
             request = request.hide(issue);
         }
         if let Some(trace) = &self.trace {
-            let inputs = self.issue_file().into_iter().chain(self.search.policy.as_deref());
+            let inputs = self.issue_file().into_iter().chain(self.search.policy.clone());
             for input in inputs {
-                ensure!(!is_same_file(input, trace), "--trace would overwrite {}", input.display());
+                ensure!(
+                    !is_same_file(&input, trace),
+                    "--trace would overwrite {}",
+                    input.display()
+                );
             }
             request = request.trace(trace);
         }
@@ -90,9 +96,15 @@ impl Find {
     }
 
     /// Standard input too may be redirected from a file of the repository.
-    fn issue_file(&self) -> Option<&Path> {
-        let issue = self.issue.as_deref()?;
-        Some(if issue == "-" { Path::new("/dev/stdin") } else { issue })
+    fn issue_file(&self) -> Option<PathBuf> {
+        if self.issue.as_deref()? != "-" {
+            return self.issue.clone();
+        }
+        #[cfg(unix)]
+        let input = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
+        #[cfg(windows)]
+        let input = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
+        File::from(input.ok()?).path().ok()
     }
 
     fn read_query(&self) -> anyhow::Result<Vec<u8>> {
@@ -131,7 +143,7 @@ fn check_argument(query: &OsString) -> anyhow::Result<()> {
 }
 
 fn is_same_file(a: &Path, b: &Path) -> bool {
-    a.is_file() && matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+    a.is_file() && matches!((a.real(), b.real()), (Ok(a), Ok(b)) if a == b)
 }
 
 #[derive(clap::Args)]

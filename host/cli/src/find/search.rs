@@ -21,7 +21,7 @@ const MAX_SETTING_MIB: u64 = 16;
 #[derive(clap::Args)]
 pub(crate) struct SearchArgs {
     #[arg(long, value_name = "NAME|FILE.wasm", help = policy_help())]
-    pub(super) policy: Option<PathBuf>,
+    pub(crate) policy: Option<PathBuf>,
 
     /// Give the policy a setting; NAME=@FILE reads it from a file, and @@ is a plain @
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
@@ -66,7 +66,6 @@ pub(crate) struct SearchArgs {
 pub(crate) struct Search {
     pub(crate) engine: Engine,
     pub(crate) policy: Policy,
-    #[cfg_attr(not(feature = "lab"), expect(dead_code, reason = "only `rollout` reads it"))]
     pub(crate) loaded: Loaded,
     pub(crate) settings: BTreeMap<String, String>,
     timeout: Option<Duration>,

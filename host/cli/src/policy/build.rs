@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
+use codegrep::support::system::RealPath;
 use serde::Deserialize;
 
 use crate::exit::Exit;
@@ -33,7 +34,7 @@ struct Artifact {
 impl Build {
     pub(super) fn run(self) -> anyhow::Result<Exit> {
         let shown = self.folder.display();
-        let manifest = self.folder.join("Cargo.toml").canonicalize().with_context(|| {
+        let manifest = self.folder.join("Cargo.toml").real().with_context(|| {
             format!("no Cargo.toml is in {shown} (`codegrep policy new DIR` makes a project)")
         })?;
         ensure!(
@@ -89,7 +90,7 @@ fn component(messages: &[u8], manifest: &Path) -> Option<PathBuf> {
         .split(|byte| *byte == b'\n')
         .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
         .filter(|made| made.executable.is_none())
-        .filter(|made| made.manifest_path.canonicalize().is_ok_and(|path| path == manifest))
+        .filter(|made| made.manifest_path.real().is_ok_and(|path| path == manifest))
         .flat_map(|made| made.filenames)
         .find(|file| file.extension().is_some_and(|extension| extension == "wasm"))
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+use codegrep::support::system::RealPath;
 
 use crate::exit::{Exit, note};
 
@@ -18,19 +19,19 @@ const TEMPLATES: &[(&str, &str)] = &[
 
 const COPIES: &[(&str, &str)] = &[
     (".gitignore", "/target/\n"),
-    (".cargo/config.toml", include_str!("template/config.toml")),
+    (".cargo/config.toml", include_str!("../../../../guest/.cargo/config.toml")),
     ("src/lib.rs", include_str!("template/lib.rs")),
-    ("sdk/LICENSE", include_str!("template/LICENSE")),
-    ("sdk/src/counting.rs", include_str!("template/sdk/counting.rs")),
-    ("sdk/src/lib.rs", include_str!("template/sdk/lib.rs")),
-    ("sdk/conventions/src/languages.rs", include_str!("template/conventions/languages.rs")),
-    ("sdk/conventions/src/lib.rs", include_str!("template/conventions/lib.rs")),
-    ("sdk/conventions/src/paths.rs", include_str!("template/conventions/paths.rs")),
-    ("sdk/conventions/src/scripts.rs", include_str!("template/conventions/scripts.rs")),
-    ("sdk/conventions/src/words.rs", include_str!("template/conventions/words.rs")),
-    ("sdk/wit/model.wit", include_str!("template/wit/model.wit")),
-    ("sdk/wit/repository.wit", include_str!("template/wit/repository.wit")),
-    ("sdk/wit/world.wit", include_str!("template/wit/world.wit")),
+    ("sdk/LICENSE", include_str!("../../../../LICENSE")),
+    ("sdk/src/counting.rs", include_str!("../../../../guest/sdk/src/counting.rs")),
+    ("sdk/src/lib.rs", include_str!("../../../../guest/sdk/src/lib.rs")),
+    ("sdk/conventions/src/languages.rs", include_str!("../../../../conventions/src/languages.rs")),
+    ("sdk/conventions/src/lib.rs", include_str!("../../../../conventions/src/lib.rs")),
+    ("sdk/conventions/src/paths.rs", include_str!("../../../../conventions/src/paths.rs")),
+    ("sdk/conventions/src/scripts.rs", include_str!("../../../../conventions/src/scripts.rs")),
+    ("sdk/conventions/src/words.rs", include_str!("../../../../conventions/src/words.rs")),
+    ("sdk/wit/model.wit", include_str!("../../../../wit/model.wit")),
+    ("sdk/wit/repository.wit", include_str!("../../../../wit/repository.wit")),
+    ("sdk/wit/world.wit", include_str!("../../../../wit/world.wit")),
 ];
 
 #[derive(clap::Args)]
@@ -52,7 +53,7 @@ impl New {
             bail!("{shown} is not empty; give a new or empty folder");
         }
 
-        let full = folder.canonicalize().with_context(failed)?;
+        let full = folder.real().with_context(failed)?;
         let name = package_name(&full.file_name().unwrap_or_default().to_string_lossy());
         write_project(folder, &name).with_context(failed)?;
         note(format_args!(
@@ -86,7 +87,9 @@ fn write_project(folder: &Path, name: &str) -> io::Result<()> {
         let text = template.replace("{name}", name).replace("{version}", env!("CARGO_PKG_VERSION"));
         create(&folder.join(path), &text)?;
     }
-    COPIES.iter().try_for_each(|(path, text)| create(&folder.join(path), text))
+    // A project has the interface inside its SDK.
+    let moved = |text: &str| text.replace(r#"path: "../../"#, r#"path: ""#);
+    COPIES.iter().try_for_each(|(path, text)| create(&folder.join(path), &moved(text)))
 }
 
 fn create(path: &Path, text: &str) -> io::Result<()> {

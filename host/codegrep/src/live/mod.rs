@@ -5,6 +5,7 @@ mod services;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use codegrep_core::system::RealPath;
 use codegrep_core::{Answer, Cancel, Capability, Draft, Error, ErrorKind, Stopped};
 use codegrep_repo::{Extent, Mirror, Repo, mask_message};
 use codegrep_sandbox::Job;
@@ -107,8 +108,8 @@ fn access(engine: &Engine, request: &Request, mirror: Option<&Mirror>) -> Access
     let mut access = engine.0.access.clone();
     // A trace holds the query, so a search would find its own.
     let hidden = request.hidden.iter().chain(&request.trace);
-    // Another process may get these, and `/dev/stdin` means something else there.
-    access.hidden.extend(hidden.filter_map(|place| Some(place.canonicalize().ok()?.into())));
+    // Another process may get these, where a relative path means something else.
+    access.hidden.extend(hidden.filter_map(|place| Some(place.real().ok()?.into())));
     access.cache.take_if(|_| mirror.is_some_and(Mirror::is_temporary));
     access
 }

@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use codegrep_core::call::{Call, CallResult};
 use codegrep_core::model::{Conversation, Prompt, Reply};
+use codegrep_core::system::lock;
 use codegrep_core::{CallError, CallErrorKind, Draft};
 use codegrep_repo::Repo;
-use codegrep_sandbox::{Notice, Services};
+use codegrep_sandbox::{Component, Notice, Services};
 
+use crate::policy::BuiltIn;
 use crate::request::Listener;
-use crate::run::{blocking, lock};
+use crate::run::blocking;
 use crate::trace::{Recorder, Step};
 use crate::{Engine, Event};
 
@@ -77,6 +79,10 @@ impl Services for Live {
         });
         self.recorder.write(|| Step::Vectors(Cow::Borrowed(&vectors)));
         vectors
+    }
+
+    async fn built_in(&self, name: &str) -> Result<Component, CallError> {
+        BuiltIn::component(&self.engine, name).await
     }
 
     fn notice(&self, notice: Notice) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use codegrep_core::failure::failure;
 use codegrep_core::model::{Device, Embedder, LanguageModel};
+use codegrep_core::system::RealPath;
 use codegrep_core::{Error, folders};
 use serde_json::{Value, json};
 
@@ -102,7 +103,7 @@ impl Choice {
             described["server"] = server.to_string().into();
         }
         if let Some(folder) = &self.tokenizer {
-            let resolved = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+            let resolved = folder.real().unwrap_or_else(|_| folder.clone());
             described["tokenizer"] = resolved.to_string_lossy().into();
         }
         described

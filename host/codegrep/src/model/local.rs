@@ -5,6 +5,7 @@ use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 use codegrep_core::model::{Device, Embedder, LanguageModel};
+use codegrep_core::system::RealPath;
 use codegrep_core::{Error, ErrorKind, digest, folders};
 use codegrep_local::{Engine, Kind, Runtime, Settings, TextEmbedder, catalog};
 use serde_json::{Value, json};
@@ -116,7 +117,7 @@ impl Local {
     }
 
     pub(super) fn describe(&self) -> Value {
-        let folder = self.folder().ok().and_then(|folder| folder.canonicalize().ok());
+        let folder = self.folder().ok().and_then(|folder| folder.real().ok());
         json!({
             "folder": folder.as_deref().map(Path::to_string_lossy),
             "files": folder.as_deref().and_then(|folder| fingerprint(folder).ok()),

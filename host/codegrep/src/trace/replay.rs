@@ -11,14 +11,16 @@ use std::time::Duration;
 use async_trait::async_trait;
 use codegrep_core::call::{Call, CallResult};
 use codegrep_core::model::{Conversation, Prompt, Reply};
+use codegrep_core::system::lock;
 use codegrep_core::{Answer, CallError, Draft, Error, ErrorKind, Stopped};
-use codegrep_sandbox::{Notice, Services};
+use codegrep_sandbox::{Component, Notice, Services};
 use tokio::sync::Notify;
 
 use super::difference::diverged;
 use super::read::{Line, Trace};
 use super::{Header, Step};
-use crate::run::{self, Tally, blocking, lock};
+use crate::policy::BuiltIn;
+use crate::run::{self, Tally, blocking};
 use crate::{Engine, Policy};
 
 /// Added to the recorded timeout, since this machine may be the slower one.
@@ -41,7 +43,7 @@ pub(crate) async fn replay(
     };
     let allowed = Duration::try_from_secs_f64(header.timeout_seconds).unwrap_or_default();
 
-    let player = Player::new(steps);
+    let player = Player::new(engine.clone(), steps);
     let stop = async {
         let allowed = allowed.saturating_add(EXTRA_TIME);
         let _ = tokio::time::timeout(allowed, player.0.stop.notified()).await;
@@ -78,6 +80,7 @@ async fn load_recorded(engine: &Engine, header: &Header<'_>) -> Result<Policy, E
 struct Player(Arc<Shared>);
 
 struct Shared {
+    engine: Engine,
     tape: Mutex<Tape>,
     stop: Notify,
     conversations: AtomicU32,
@@ -90,10 +93,14 @@ struct Tape {
 }
 
 impl Player {
-    fn new(steps: VecDeque<Line>) -> Self {
+    fn new(engine: Engine, steps: VecDeque<Line>) -> Self {
         let tape = Mutex::new(Tape { steps, provisional: None, failure: None });
-        let player =
-            Self(Arc::new(Shared { tape, stop: Notify::new(), conversations: AtomicU32::new(0) }));
+        let player = Self(Arc::new(Shared {
+            engine,
+            tape,
+            stop: Notify::new(),
+            conversations: AtomicU32::new(0),
+        }));
         // The deadline may be the very first step.
         player.advance(|_| Ok(()));
         player
@@ -212,6 +219,10 @@ impl Services for Player {
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, CallError> {
         let vectors = |step| if let Step::Vectors(it) = step { Some(it) } else { None };
         self.ask(Step::Texts(texts.into()), vectors).await.into_owned()
+    }
+
+    async fn built_in(&self, name: &str) -> Result<Component, CallError> {
+        BuiltIn::component(&self.0.engine, name).await
     }
 
     fn notice(&self, notice: Notice) {

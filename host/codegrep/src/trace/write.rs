@@ -5,11 +5,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use codegrep_core::system::lock;
 use codegrep_core::{Answer, Error, ErrorKind};
 use serde::Serialize;
 
 use super::{Header, Step};
-use crate::run::lock;
 
 /// Writes a trace as the run goes, so that even a killed run leaves one. The default writes nothing.
 #[derive(Clone, Default)]

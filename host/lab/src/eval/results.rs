@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use codegrep::PolicyId;
@@ -51,7 +51,9 @@ pub struct Results {
 impl Results {
     /// Starts a file, or goes on with one of the same setup. No other run can open it meanwhile.
     pub fn open(path: &Path, setup: &Setup) -> Result<Self> {
-        let file = File::options().read(true).append(true).create(true).open(path).at(path)?;
+        // Windows cannot shorten a file that was opened to append.
+        let opened = File::options().read(true).write(true).create(true).truncate(false).open(path);
+        let mut file = opened.at(path)?;
         let refuse = |cause: String| input_error(format!("{}{cause}", path.display()));
         if !file.metadata().at(path)?.is_file() {
             return Err(refuse(" is not a regular file".into()));
@@ -66,7 +68,7 @@ impl Results {
         let header = json_line(&Header { format: FORMAT.into(), version: VERSION, setup });
         let (rows, whole_bytes) = resume(&file, path, &header, setup)?;
         // A kill can tear the last line, and only that.
-        file.set_len(whole_bytes).at(path)?;
+        file.set_len(whole_bytes).and_then(|()| file.seek(SeekFrom::End(0))).at(path)?;
         if whole_bytes == 0 {
             (&file).write_all(&header).at(path)?;
         }

@@ -7,6 +7,8 @@ mod source;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use codegrep::support::system::RealPath;
+
 pub(crate) use clone::{BareClone, Commit};
 pub(crate) use source::LocalRepository;
 pub use source::Source;
@@ -26,7 +28,7 @@ pub struct Clones {
 impl Clones {
     pub fn open(folder: &Path, source: Source) -> Result<Self> {
         let path = folder.join(LAYOUT_VERSION).join("clones");
-        let folder = fs::create_dir_all(&path).and_then(|()| path.canonicalize()).at(&path)?;
+        let folder = fs::create_dir_all(&path).and_then(|()| path.real()).at(&path)?;
         Ok(Self { source, folder })
     }
 

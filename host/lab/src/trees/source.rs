@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use codegrep::support::system::RealPath;
+
 use crate::git::Git;
 use crate::tasks::check_repo;
 use crate::{At, Result, input_error, repository_error};
@@ -28,7 +30,7 @@ impl Source {
 
     pub fn new(place: &Path) -> Result<Self> {
         if place.is_dir() {
-            return Ok(Self::Folder(place.canonicalize().at(place)?));
+            return Ok(Self::Folder(place.real().at(place)?));
         }
         let text = place.to_string_lossy();
         if text.contains([':', '{']) && !text.starts_with('-') {
@@ -92,7 +94,7 @@ pub(crate) struct LocalRepository {
 impl LocalRepository {
     /// The repository that holds `folder`, and its top folder.
     pub(crate) fn around(folder: &Path) -> Result<(Self, PathBuf)> {
-        let folder = folder.canonicalize().at(folder)?;
+        let folder = folder.real().at(folder)?;
         let found = folder.ancestors().find_map(|top| Some((git_dir(top)?, top.to_owned())));
         let (git_dir, top) = found.ok_or_else(|| {
             repository_error(format!("{} is not in a Git repository", folder.display()))
@@ -104,7 +106,7 @@ impl LocalRepository {
         let questions = ["--show-object-format", "--path-format=absolute", "--git-common-dir"];
         let answers = Git::new(&git_dir, "rev-parse").args(questions).run()?;
         let (format, common_dir) = answers.trim_end().split_once('\n').unwrap_or_default();
-        let common_dir = Path::new(common_dir).canonicalize().at(&git_dir)?;
+        let common_dir = Path::new(common_dir).real().at(&git_dir)?;
         Ok(Self { git_dir, common_dir, object_format: format.to_owned() })
     }
 

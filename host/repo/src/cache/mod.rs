@@ -28,6 +28,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use codegrep_core::system::is_private;
 use serde::{Deserialize, Serialize};
 
 pub use self::fill::Progress;
@@ -112,17 +113,4 @@ pub(crate) fn open_private(path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.read(true).write(true).create(true).truncate(false).open(path)
-}
-
-/// Whether nobody but this user can have written it.
-#[cfg(unix)]
-fn is_private(file: &std::fs::Metadata) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    file.uid() == rustix::process::geteuid().as_raw() && file.mode() & 0o022 == 0
-}
-
-/// Elsewhere, the user's cache folder is closed to others by inherited permissions.
-#[cfg(not(unix))]
-fn is_private(_: &std::fs::Metadata) -> bool {
-    true
 }

@@ -116,7 +116,7 @@ fn remove_at_once(folder: &Path) -> io::Result<()> {
     if_present(fs::rename(folder, &aside).and_then(|()| fs::remove_dir_all(&aside))).map(drop)
 }
 
-fn bytes_under(folder: &Path) -> u64 {
+pub(crate) fn bytes_under(folder: &Path) -> u64 {
     files_under(folder).map(|file| file.bytes).sum()
 }
 

@@ -60,7 +60,7 @@ impl Snapshot {
         let store = Store::open(&git, git.hash()).map_err(io::Error::other)?;
         let mut objects = store.objects();
         let id = revision::resolve(&git, &mut objects, revision)?;
-        let id = id.ok_or_else(|| io::Error::other(format!("it has no commit `{revision}`")))?;
+        let id = id.ok_or_else(|| revision::unknown(revision))?;
         let mut tree = objects.commit(id).map_err(io::Error::other)?.tree;
         let mut above = Vec::new();
         for (depth, name) in folder.iter().enumerate() {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use codegrep_core::{Error, ErrorKind};
 use gix_hash::ObjectId;
 
 use crate::git_command::{cannot_run, git};
@@ -24,6 +25,11 @@ pub(super) fn resolve(
         Some(id) => Ok(Some(id)),
         None => ask_git(&folders.own, name),
     }
+}
+
+/// It is the caller's mistake, and so stays an [`Error`] of its own kind.
+pub(crate) fn unknown(name: &str) -> io::Error {
+    io::Error::other(Error::new(ErrorKind::Input, format!("the repository has no commit `{name}`")))
 }
 
 /// Git alone knows all the ways to name a commit.

@@ -90,12 +90,52 @@ impl run::HostAnswer for State {
         Ok(())
     }
 
+    fn status(&mut self, answer: Resource<Draft>) -> Result<run::Status> {
+        Ok(match self.table.get(&answer)?.status {
+            Status::Found => run::Status::Found,
+            Status::Uncertain => run::Status::Uncertain,
+            Status::None => run::Status::None,
+        })
+    }
+
+    fn confidence(&mut self, answer: Resource<Draft>) -> Result<f64> {
+        Ok(self.table.get(&answer)?.confidence)
+    }
+
+    fn candidates(&mut self, answer: Resource<Draft>) -> Result<Vec<run::Candidate>> {
+        let Draft { files, alternatives, .. } = self.table.get(&answer)?;
+        let all = files.iter().chain(alternatives).enumerate().map(|(at, file)| run::Candidate {
+            path: file.path.clone(),
+            score: file.score,
+            chosen: at < files.len(),
+        });
+        Ok(all.collect())
+    }
+
+    fn take_details(&mut self, answer: Resource<Draft>, source: Resource<Draft>) -> Result<()> {
+        let source = self.table.get(&source)?.clone();
+        self.charge(size_of_draft(&source))?;
+        let draft = self.table.get_mut(&answer)?;
+        for file in draft.files.iter_mut().chain(&mut draft.alternatives) {
+            let mut known = source.files.iter().chain(&source.alternatives);
+            if let Some(known) = known.find(|known| known.path == file.path) {
+                (file.spans, file.evidence) = (known.spans.clone(), known.evidence.clone());
+            }
+        }
+        if draft.files.first().map(|it| &it.path) == source.files.first().map(|it| &it.path) {
+            draft.tests = source.tests;
+        }
+        draft.stopped = draft.stopped.or(source.stopped);
+        Ok(())
+    }
+
     fn submit(&mut self, answer: Resource<Draft>) -> Result<()> {
         let draft = self.table.get(&answer)?.clone();
-        let files = draft.files.iter().chain(&draft.alternatives);
-        let bytes = files.map(|file| file.path.len() + (1 + file.spans.len()) * ITEM_BYTES);
-        self.charge(bytes.chain(draft.tests.iter().map(String::len)).sum())?;
-        self.services.notice(Notice::Provisional(draft));
+        self.charge(size_of_draft(&draft))?;
+        // What the caller would have changed must not stand at the deadline.
+        if !self.is_nested {
+            self.services.notice(Notice::Provisional(draft));
+        }
         Ok(())
     }
 
@@ -103,6 +143,12 @@ impl run::HostAnswer for State {
         self.table.delete(answer)?;
         Ok(())
     }
+}
+
+pub(super) fn size_of_draft(draft: &Draft) -> usize {
+    let files = draft.files.iter().chain(&draft.alternatives);
+    let bytes = files.map(|file| file.path.len() + (1 + file.spans.len()) * ITEM_BYTES);
+    bytes.chain(draft.tests.iter().map(String::len)).sum()
 }
 
 fn file(path: String, score: f64) -> Result<DraftFile> {

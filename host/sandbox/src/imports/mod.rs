@@ -39,10 +39,11 @@ mod bindings {
     pub type ChangesHandle = Handle<call::Changes>;
 
     wasmtime::component::bindgen!({
-        path: "wit",
+        path: "../../wit",
         world: "policy",
         imports: {
             "codegrep:policy/run.[method]batch.run": async | trappable,
+            "codegrep:policy/run.[method]request.run-built-in": async | trappable,
             "codegrep:policy/model.[method]conversation.generate": async | trappable,
             "codegrep:policy/embed.texts": async | trappable,
             default: trappable,

@@ -1,9 +1,10 @@
-use codegrep_core::{Capability, Error, ErrorKind};
+use codegrep_core::{Capability, Draft, Error, ErrorKind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::RequestHandle;
+use super::answer::size_of_draft;
 use super::wit::run;
+use super::{Answered, RequestHandle};
 use crate::failure::shortened;
 use crate::state::State;
 
@@ -40,6 +41,16 @@ impl run::HostRequest for State {
 
     fn tokens_left(&mut self, _: Request) -> Result<u32> {
         Ok(State::tokens_left(self))
+    }
+
+    async fn run_built_in(&mut self, _: Request, name: String) -> Answered<Resource<Draft>> {
+        Ok(match self.run_nested(&name).await? {
+            Ok(draft) => {
+                self.charge(size_of_draft(&draft))?;
+                Ok(self.table.push(draft)?)
+            }
+            Err(error) => Err(error.into()),
+        })
     }
 
     fn warn(&mut self, _: Request, kind: String) -> Result<()> {

@@ -1,21 +1,54 @@
 //! Bodies, in and out.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
-use axum::http::HeaderValue;
+use axum::extract::Query;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, Uri};
 use axum::response::{IntoResponse, Response};
 use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
 
-use crate::failure::{Failure, Kind};
+use super::BODY_BYTES;
+use crate::failure::{Cause, Failure, Kind};
+use crate::tenant::{SOON, Tenant};
 
 const READ_TIME: Duration = Duration::from_secs(120);
 
 /// Holds no more than `limit` bytes, whatever length the request declares.
-pub(super) async fn read(mut body: Body, limit: usize) -> Result<Vec<u8>, Failure> {
+pub(super) async fn read(body: Body, limit: usize) -> Result<Vec<u8>, Failure> {
+    read_as_allowed(body, limit, |_| Ok(())).await
+}
+
+/// A component, and its share of the tenant's room for those. A stalled one holds only what it sent.
+pub(super) async fn read_component(
+    body: Body,
+    tenant: &Tenant,
+) -> Result<(Arc<[u8]>, Vec<OwnedSemaphorePermit>), Failure> {
+    let ((limit, room), mut held) = (tenant.upload_room(), Vec::<OwnedSemaphorePermit>::new());
+    let allow = |bytes: usize| {
+        let share = room.clone().try_acquire_many_owned(bytes.try_into().unwrap_or(u32::MAX));
+        let full =
+            |_| Failure::overloaded("the tenant's other uploads fill its room for them", SOON);
+        let share = share.map_err(full)?;
+        match held.first_mut() {
+            Some(first) => first.merge(share),
+            None => held.push(share),
+        }
+        Ok(())
+    };
+    Ok((read_as_allowed(body, limit, allow).await?.into(), held))
+}
+
+async fn read_as_allowed(
+    mut body: Body,
+    limit: usize,
+    mut allow: impl FnMut(usize) -> Result<(), Failure>,
+) -> Result<Vec<u8>, Failure> {
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large(limit));
     }
@@ -27,6 +60,7 @@ pub(super) async fn read(mut body: Body, limit: usize) -> Result<Vec<u8>, Failur
             if bytes.len() + data.len() > limit {
                 return Err(too_large(limit));
             }
+            allow(data.len())?;
             bytes.extend_from_slice(&data);
         }
         Ok(bytes)
@@ -41,7 +75,7 @@ pub(super) fn too_large(limit: usize) -> Failure {
     Failure::new(Kind::TooLarge, format!("the body is over {limit} bytes"))
 }
 
-pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
     let text = codegrep::support::text::decode_whole(bytes)
         .map_err(|error| Failure::input(format!("the body is wrong: {error}")))?;
     // Serde would also fill a struct from an array.
@@ -50,6 +84,16 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
     }
     serde_json::from_str(&text)
         .map_err(|error| Failure::input(format!("the body is wrong: {error}")))
+}
+
+/// An empty body is one with no field.
+pub(super) async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, Failure> {
+    let bytes = read(body, BODY_BYTES).await?;
+    parse(if bytes.is_empty() { b"{}" } else { &bytes })
+}
+
+pub(super) fn parameters<T: DeserializeOwned>(uri: &Uri) -> Result<T, Failure> {
+    Query::try_from_uri(uri).map(|Query(it)| it).map_err(|error| Failure::input(error.body_text()))
 }
 
 pub(super) fn json(value: Value) -> Response {
@@ -63,24 +107,16 @@ pub(super) struct Problem {
     error: Cause,
 }
 
-#[derive(serde::Serialize, utoipa::ToSchema)]
-pub(super) struct Cause {
-    /// Such as `input`, `unauthorized`, `overloaded` or `deadline`.
-    kind: String,
-    /// For people. It may quote the policy.
-    message: String,
-}
-
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let error = Cause { kind: self.kind.name(), message: self.message };
-        let mut response = json(json!(Problem { error }));
-        *response.status_mut() = self.kind.status();
-        if let Some(wait) = self.retry_after {
+        let (kind, retry_after) = (self.kind, self.retry_after);
+        let mut response = json(json!(Problem { error: self.into() }));
+        *response.status_mut() = kind.status();
+        if let Some(wait) = retry_after {
             let seconds = wait.as_secs_f64().ceil().max(1.0) as u64;
             response.headers_mut().insert(RETRY_AFTER, seconds.into());
         }
-        if self.kind == Kind::Unauthorized {
+        if kind == Kind::Unauthorized {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response

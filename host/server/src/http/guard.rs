@@ -5,30 +5,22 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::HttpBody;
-use axum::extract::{FromRequestParts, MatchedPath, Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
-use axum::http::request::Parts;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::Method;
+use axum::http::header::{HOST, ORIGIN};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use tokio::sync::OwnedSemaphorePermit;
+use opentelemetry::context::FutureExt;
 
-use super::{BODY_BYTES, HEALTH, METRICS, POLICY, READY, body};
-use crate::app::{App, Bearer};
-use crate::config::{Config, Right};
+use super::rights::token;
+use super::{BODY_BYTES, CANDIDATE, DEBUG, HEALTH, METRICS, POLICY, READY, body};
+use crate::app::App;
+use crate::config::Config;
 use crate::failure::{Failure, Kind};
-use crate::tenant::Tenant;
+use crate::roster::Bearer;
+use crate::telemetry;
 use crate::token::TokenHash;
-
-/// A tenant whose token may search.
-pub(super) struct Searcher(pub(super) Arc<Tenant>, pub(super) OwnedSemaphorePermit);
-
-/// A tenant whose token may manage policies.
-pub(super) struct Manager(pub(super) Arc<Tenant>, pub(super) OwnedSemaphorePermit);
-
-/// A token that may read the metrics, which name every tenant.
-pub(super) struct Monitor;
 
 pub(super) async fn guard(
     State(app): State<Arc<App>>,
@@ -41,25 +33,40 @@ pub(super) async fn guard(
     let route = route.as_ref().map_or("", MatchedPath::as_str);
     let known = [Method::GET, Method::POST, Method::PUT, Method::DELETE];
     let method = known.iter().find(|&it| it == request.method()).map_or("", Method::as_str);
-    let bearer = token(request.headers()).and_then(|token| app.bearers.get(&TokenHash::of(token)));
+    let span = (!is_probe(route)).then(|| telemetry::request(method, route, request.headers()));
 
-    let response = match check(&app.config, &request, route) {
+    let (mut roster, hash) = (app.roster(), token(request.headers()).map(TokenHash::of));
+    if hash.as_ref().is_some_and(|hash| !roster.is_settled(hash)) {
+        roster = app.fresh_roster().await;
+    }
+    let bearer = hash.as_ref().and_then(|hash| roster.bearers.get(hash)).cloned();
+    // A client that is told 401 may well give its token up.
+    let cannot_tell = hash.is_some() && bearer.is_none() && roster.stored.is_none();
+    let checked = check(&roster.config, &request, route);
+    // A long request must not keep other tenants alive.
+    drop(roster);
+
+    let response = match checked {
+        Err(failure) => failure.into_response(),
+        Ok(()) if cannot_tell => {
+            Failure::new(Kind::Starting, "the store's tenants have not been read").into_response()
+        }
         Ok(()) => {
-            if let Some(bearer) = bearer {
+            if let Some(bearer) = &bearer {
                 request.extensions_mut().insert(bearer.clone());
             }
-            next.run(request).await
+            next.run(request).with_context(span.clone().unwrap_or_default()).await
         }
-        Err(failure) => failure.into_response(),
     };
 
-    let tenant = match bearer {
-        Some(Bearer::Tenant(tenant, _)) => tenant.name.as_str(),
-        _ => "",
+    let (tenant, metrics) = match &bearer {
+        Some(Bearer::Tenant(member, _)) => (member.name.as_str(), &member.metrics),
+        _ => ("", &app.metrics),
     };
     let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
-    app.metrics.count_request(tenant, route, status);
-    if !is_probe(route) {
+    metrics.count_request(route, status);
+    if let Some(span) = &span {
+        telemetry::end_request(span, tenant, status);
         tracing::info!(tenant, method, route, status, seconds, "request");
     }
     response
@@ -87,9 +94,15 @@ fn check(config: &Config, request: &Request, route: &str) -> Result<(), Failure>
         return Err(Failure::new(Kind::Forbidden, message));
     }
     // An upload has its tenant's limit.
-    let is_upload = route == POLICY && request.method() == Method::PUT;
+    let is_upload = [POLICY, CANDIDATE].contains(&route) && request.method() == Method::PUT;
     if !is_upload && request.body().size_hint().lower() > BODY_BYTES as u64 {
         return Err(body::too_large(BODY_BYTES));
+    }
+    // The two that take parameters check them themselves.
+    let takes_none = route != DEBUG && !(is_upload && route == CANDIDATE);
+    let is_of_api = route.starts_with("/v1/") || route == "/mcp";
+    if is_of_api && takes_none && request.uri().query().is_some_and(|query| !query.is_empty()) {
+        return Err(Failure::input("this route takes no parameter in its URL; see /openapi.json"));
     }
     Ok(())
 }
@@ -106,62 +119,4 @@ fn is_own_host(config: &Config, authority: &str, any_address: bool) -> bool {
         .is_ok_and(|address| any_address || address.is_loopback() || address == config.listen.ip())
         || host.eq_ignore_ascii_case("localhost")
         || config.hosts.iter().any(|listed| listed.eq_ignore_ascii_case(host))
-}
-
-fn token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim()).filter(|token| !token.is_empty())
-}
-
-fn bearer(parts: &Parts) -> Result<&Bearer, Failure> {
-    parts.extensions.get().ok_or_else(|| {
-        let message = match token(&parts.headers) {
-            Some(_) => "the token is not known",
-            None => "give a token, as `Authorization: Bearer TOKEN`",
-        };
-        Failure::new(Kind::Unauthorized, message)
-    })
-}
-
-fn tenant_with(
-    right: Right,
-    to: &str,
-    parts: &Parts,
-) -> Result<(Arc<Tenant>, OwnedSemaphorePermit), Failure> {
-    match bearer(parts)? {
-        Bearer::Tenant(tenant, rights) if rights.contains(&right) => {
-            Ok((tenant.clone(), tenant.open_request()?))
-        }
-        _ => Err(Failure::new(Kind::Forbidden, format!("the token has no right to {to}"))),
-    }
-}
-
-impl<S: Sync> FromRequestParts<S> for Searcher {
-    type Rejection = Failure;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
-        tenant_with(Right::Search, "search", parts).map(|(tenant, open)| Self(tenant, open))
-    }
-}
-
-impl<S: Sync> FromRequestParts<S> for Manager {
-    type Rejection = Failure;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
-        tenant_with(Right::Manage, "manage policies", parts)
-            .map(|(tenant, open)| Self(tenant, open))
-    }
-}
-
-impl<S: Sync> FromRequestParts<S> for Monitor {
-    type Rejection = Failure;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
-        match bearer(parts)? {
-            Bearer::Monitor => Ok(Self),
-            Bearer::Tenant(..) => {
-                Err(Failure::new(Kind::Forbidden, "the token is not one of `metrics_tokens`"))
-            }
-        }
-    }
 }

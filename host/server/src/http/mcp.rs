@@ -9,6 +9,7 @@ use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
+use codegrep::support::system::lock;
 use codegrep::{Answer, Symbol};
 use codegrep_mcp::{Arguments, Caller, Finder, Handler, SymbolArguments};
 use rmcp::model::{ErrorData, Extensions};
@@ -18,10 +19,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::guard::Searcher;
+use super::rights::Searcher;
 use super::{BODY_BYTES, Reply, body};
 use crate::failure::{Failure, Kind};
-use crate::lock;
 use crate::tenant::{Place, Question, Tenant};
 use crate::token::random_hex;
 
@@ -137,7 +137,7 @@ fn refusal(failure: Failure, id: &Value) -> Response {
 }
 
 fn call_id(tenant: &Tenant, headers: &HeaderMap, id: &Value) -> Option<CallId> {
-    Some((tenant.name.to_string(), headers.get(SESSION)?.clone(), id.to_string()))
+    Some((tenant.name().to_string(), headers.get(SESSION)?.clone(), id.to_string()))
 }
 
 struct Searches(Arc<Tenant>);
@@ -145,7 +145,7 @@ struct Searches(Arc<Tenant>);
 #[async_trait]
 impl Finder for Searches {
     fn repos(&self) -> Vec<&str> {
-        self.0.repo_names()
+        self.0.repos.names()
     }
 
     async fn find(&self, arguments: Arguments, caller: Caller<'_>) -> ForAgent<Answer> {

@@ -2,12 +2,15 @@
 
 use std::sync::LazyLock;
 
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Ref, RefOr};
 
-use super::body::{Cause, Problem};
-use super::{mcp, routes};
+use super::body::Problem;
+use super::{mcp, operator, policies, probes, searches};
+use crate::failure::Cause;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -19,15 +22,25 @@ use super::{mcp, routes};
     ),
     security(("token" = [])),
     paths(
-        routes::find, mcp::post, routes::list_policies, routes::upload_policy,
-        routes::delete_policy, routes::roll_back_policy, routes::health, routes::readiness,
-        routes::metrics, routes::openapi,
+        searches::find, searches::debug, mcp::post,
+        policies::list, policies::upload, policies::delete, policies::roll_back,
+        policies::start_trial, policies::end_trial, policies::promote,
+        operator::list, operator::show, operator::put, operator::delete, operator::put_repo,
+        operator::delete_repo, operator::make_token, operator::revoke_token, operator::put_quotas,
+        probes::health, probes::readiness, probes::metrics, document,
     ),
     components(responses(Problem), schemas(Cause))
 )]
 struct Api;
 
-pub(super) static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
+/// This document.
+#[utoipa::path(get, path = "/openapi.json", operation_id = "openapi", security(()),
+    responses((status = OK, body = Object, description = "The document.")))]
+pub(super) async fn document() -> Response {
+    ([(CONTENT_TYPE, "application/json")], DOCUMENT.as_str()).into_response()
+}
+
+static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
     let mut document = Api::openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);

@@ -6,9 +6,10 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::Mutex;
 use std::time::Duration;
 
+use codegrep::support::system::lock;
 use codegrep::{Engine, ErrorKind};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
@@ -25,12 +26,11 @@ pub const SUBCOMMAND: &str = "compile-for-server";
 /// An error can quote the component's own names, at any length.
 const MAX_MESSAGE_BYTES: usize = 2000;
 
-#[derive(Clone)]
 pub(crate) struct Compiler {
-    time: Duration,
-    memory_bytes: u64,
+    /// The most time and memory for one component.
+    caps: Mutex<(Duration, u64)>,
     /// One for each child that may run at once.
-    slots: Arc<Semaphore>,
+    slots: Semaphore,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,12 +45,12 @@ struct Job {
 type Verdict = Result<(), codegrep::Error>;
 
 impl Compiler {
-    pub(crate) fn new(config: &Server, at_once: usize) -> Self {
-        Self {
-            time: config.compile_seconds.0,
-            memory_bytes: config.compile_memory_bytes.get(),
-            slots: Arc::new(Semaphore::new(at_once)),
-        }
+    pub(crate) fn new(at_once: usize) -> Self {
+        Self { caps: Mutex::default(), slots: Semaphore::new(at_once) }
+    }
+
+    pub(crate) fn configure(&self, server: &Server) {
+        *lock(&self.caps) = (server.compile_seconds.0, server.compile_memory_bytes.get());
     }
 
     /// Dropping the future kills the child.
@@ -62,19 +62,19 @@ impl Compiler {
         threads: usize,
     ) -> Result<(), Failure> {
         let _slot = self.slots.acquire().await;
+        let (time, memory_bytes) = *lock(&self.caps);
         let job = Job {
             name: name.to_string(),
             cache: cache.to_owned(),
-            cpu_seconds: (self.time.as_secs() + 2) * threads as u64,
-            memory_bytes: self.memory_bytes,
+            cpu_seconds: (time.as_secs() + 2) * threads as u64,
+            memory_bytes,
         };
         let refused = |cause: String| {
             let message = format!("cannot load the policy {name}: {cause}");
             Failure::new(Kind::Library(ErrorKind::Policy), message)
         };
-        let Ok(printed) = tokio::time::timeout(self.time, run(&job, component, threads)).await
-        else {
-            let seconds = self.time.as_secs_f64();
+        let Ok(printed) = tokio::time::timeout(time, run(&job, component, threads)).await else {
+            let seconds = time.as_secs_f64();
             return Err(refused(format!("compiling it took over {seconds} s (compile_seconds)")));
         };
         let printed =
@@ -82,9 +82,8 @@ impl Compiler {
         match serde_json::from_slice::<Verdict>(&printed) {
             Ok(verdict) => Ok(verdict?),
             Err(_) => Err(refused(format!(
-                "the compiler died, most likely for want of more than {} bytes \
-                 (compile_memory_bytes)",
-                self.memory_bytes
+                "the compiler died, most likely for want of more than {memory_bytes} bytes \
+                 (compile_memory_bytes)"
             ))),
         }
     }
@@ -94,12 +93,13 @@ async fn run(job: &Job, component: &[u8], threads: usize) -> io::Result<Vec<u8>>
     // On Linux this is the running program, even after an upgrade has replaced its file.
     let program =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let loader_path = std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path));
+    let needed =
+        ["LD_LIBRARY_PATH", "SYSTEMROOT"].map(|name| Some((name, std::env::var_os(name)?)));
     let mut command = Command::new(program);
     command
         .args([SUBCOMMAND, &serde_json::to_string(job)?])
         .env_clear()
-        .envs(loader_path)
+        .envs(needed.into_iter().flatten())
         .env("RAYON_NUM_THREADS", threads.to_string())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -142,7 +142,9 @@ pub fn run_child(job: &str) -> anyhow::Result<()> {
 /// The cap on processor time ends a child whose server was killed.
 #[cfg(unix)]
 fn cap(job: &Job) {
-    use rustix::process::{Resource, Rlimit, setrlimit};
+    use rustix::process::{Resource, Rlimit, nice, setrlimit};
+    // Searches come first.
+    let _ = nice(5);
     for (resource, most) in
         [(Resource::Data, job.memory_bytes), (Resource::Cpu, job.cpu_seconds), (Resource::Core, 0)]
     {

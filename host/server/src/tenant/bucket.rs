@@ -2,7 +2,7 @@ use std::num::NonZeroU32;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::lock;
+use codegrep::support::system::lock;
 
 /// An allowance that refills steadily, up to one minute's worth. It may go into debt.
 pub(super) struct Bucket {

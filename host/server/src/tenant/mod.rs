@@ -1,155 +1,122 @@
 //! All that belongs to one tenant, and the path of its searches.
 
 mod bucket;
+mod debug;
 mod meter;
+mod plan;
 mod queue;
+mod repos;
 mod search;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
-use codegrep::{Capability, Engine, EngineBuilder};
-use tokio::runtime::Handle;
+use anyhow::{Context, bail};
+use codegrep::{Engine, EngineBuilder, ErrorKind};
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
 
-use crate::config::{self, Config};
-use crate::failure::{Failure, Kind};
-use crate::metrics::{Metrics, TenantMetrics};
-use crate::models::Models;
+use crate::app::Commons;
+use crate::failure::Failure;
+use crate::metrics::TenantMetrics;
 use crate::name::Name;
-use crate::policies::{Loaders, Policies};
+use crate::policies::Policies;
 use bucket::Bucket;
+pub(crate) use debug::Debugged;
 use meter::{Meter, Metered};
+pub(crate) use plan::Plan;
 pub(crate) use queue::Place;
 use queue::Queue;
+use repos::Repos;
 pub(crate) use search::Question;
 
 /// What to tell a client when nothing says how long it should wait.
-const SOON: Duration = Duration::from_secs(1);
+pub(crate) const SOON: Duration = Duration::from_secs(1);
 
-/// Requests that a tenant may have open besides its searches, such as uploads and cancellations.
+/// How many requests of each kind a tenant may have open, besides its searches.
 const OTHER_REQUESTS: usize = 16;
+const UPLOADS: usize = 64;
 
+/// The kinds of request. Each has room of its own, so that stalled ones hold up no others.
+#[derive(Clone, Copy)]
+pub(crate) enum Lane {
+    Search,
+    Manage,
+    Upload,
+}
+
+/// A tenant under one [`Plan`].
 pub(crate) struct Tenant {
-    pub(crate) name: Name,
-    pub(crate) policies: Policies,
+    plan: Arc<Plan>,
+    pub(crate) repos: Repos,
+    pub(crate) policies: Arc<Policies>,
+    works: Arc<Works>,
+    metrics: Arc<TenantMetrics>,
+}
+
+/// What outlasts a change of repositories or settings.
+struct Works {
     engine: Engine,
-    repos: BTreeMap<String, Repo>,
-    default_policy: Name,
-    settings: BTreeMap<String, String>,
-    capabilities: BTreeSet<Capability>,
-    timeout: Duration,
     /// Threads of its own, so that its loops and scans stand in no other tenant's way.
-    threads: Handle,
-    open_requests: Arc<Semaphore>,
+    threads: Option<Runtime>,
+    open_requests: [Arc<Semaphore>; 3],
+    /// The bytes of the components that are being uploaded.
+    upload_room: Arc<Semaphore>,
+    /// One run in shadow at a time, so that those never take a search's slot.
+    shadow: Arc<Semaphore>,
     rate: Option<Bucket>,
     meter: Meter,
     queue: Queue,
-    metrics: TenantMetrics,
-}
-
-struct Repo {
-    root: PathBuf,
-    /// The server's own files under the root.
-    hidden: Vec<PathBuf>,
-}
-
-/// What tenants are made from.
-pub(crate) struct Commons<'a> {
-    pub(crate) config: &'a Config,
-    pub(crate) cache: PathBuf,
-    pub(crate) metrics: &'a Metrics,
-    pub(crate) models: Models<'a>,
-    pub(crate) loaders: Loaders,
-    pub(crate) slots: Arc<Semaphore>,
 }
 
 impl Tenant {
-    pub(crate) fn new(name: &Name, threads: Handle, commons: &mut Commons) -> anyhow::Result<Self> {
-        let config = &commons.config.tenants[name];
-        let quotas = &config.quotas;
-        let metrics = commons.metrics.of_tenant(name.as_str());
-        let meter = Meter::new(quotas.tokens_per_minute, metrics.model_tokens.clone());
-        let cache = commons.cache.join("tenants").join(name.as_str());
+    /// It blocks while a model loads.
+    pub(crate) fn new(
+        plan: Arc<Plan>,
+        before: Option<&Self>,
+        commons: Arc<Commons>,
+        metrics: Arc<TenantMetrics>,
+    ) -> anyhow::Result<Self> {
+        if let Some(refusal) = &plan.refusal {
+            bail!("{refusal}");
+        }
+        let (works, policies) = match before {
+            Some(before) if before.plan.has_the_works_of(&plan) => {
+                (before.works.clone(), before.policies.clone())
+            }
+            _ => {
+                let works = Works::new(&plan, &commons, &metrics)?;
+                let (engine, before) = (works.engine.clone(), before.map(|it| &*it.policies));
+                let policies = Policies::new(&plan, engine, commons, metrics.clone(), before);
+                (Arc::new(works), Arc::new(policies))
+            }
+        };
+        Ok(Self { repos: Repos(plan.clone()), plan, policies, works, metrics })
+    }
 
-        let limits = config.limits.clone();
-        let mut builder =
-            Engine::builder().cache(Some(cache.clone())).limits(move |all| limits.apply(all));
-        builder = config.deny.iter().fold(builder.global_ignore(false), EngineBuilder::deny);
-        if let Some(model) = &config.model {
-            let model = commons.models.language(model, name)?;
-            builder = builder.model(Arc::new(Metered(model, meter.clone())));
-        }
-        if let Some(embedder) = &config.embedder {
-            let embedder = commons.models.embedder(embedder, &cache)?;
-            builder = builder.embedder(Arc::new(Metered(embedder, meter.clone())));
-        }
-        let engine = builder.build()?;
-        // A wrong path or glob should show now, not at the first search.
-        for (repo, root) in &config.repos {
-            let opened = engine.open(root).with_context(|| format!("repository {repo}"))?;
-            // Only what lies below a root can be hidden.
-            let mut own = [&commons.config.store, &commons.cache].into_iter();
-            let is_own = own.any(|own| own.canonicalize().is_ok_and(|own| own == opened.root()));
-            anyhow::ensure!(!is_own, "repository {repo} is also the store or the cache");
-        }
-
-        let (running, waiting) = (quotas.concurrency.get().into(), quotas.queue.into());
-        Ok(Self {
-            name: name.clone(),
-            policies: Policies::open(
-                name,
-                commons.config,
-                engine.clone(),
-                cache,
-                &threads,
-                commons.loaders.clone(),
-                commons.metrics,
-            )?,
-            timeout: config.timeout_seconds.map_or(engine.timeout(), |seconds| seconds.0),
-            engine,
-            repos: repos(config, commons),
-            default_policy: config.policy.clone(),
-            settings: config.settings.clone(),
-            capabilities: config.capabilities.clone(),
-            threads,
-            open_requests: Arc::new(Semaphore::new(running + waiting + OTHER_REQUESTS)),
-            rate: quotas.requests_per_minute.map(Bucket::full),
-            meter,
-            queue: Queue::new(running, waiting, commons.slots.clone()),
-            metrics,
-        })
+    pub(crate) fn name(&self) -> &Name {
+        &self.plan.name
     }
 
     pub(crate) fn default_policy(&self) -> &Name {
-        &self.default_policy
+        &self.plan.settings.policy
     }
 
-    pub(crate) fn repo_names(&self) -> Vec<&str> {
-        self.repos.keys().map(String::as_str).collect()
+    /// The most bytes of one component, and the room for all that are being uploaded.
+    pub(crate) fn upload_room(&self) -> (usize, &Arc<Semaphore>) {
+        (self.works.engine.limits().component_bytes, &self.works.upload_room)
     }
 
-    pub(crate) fn component_bytes(&self) -> usize {
-        self.engine.limits().component_bytes
-    }
-
-    /// Counts a request of any kind as open, which bounds the bodies that are being read.
-    pub(crate) fn open_request(&self) -> Result<OwnedSemaphorePermit, Failure> {
-        if !self.policies.is_ready() {
-            let starting = Failure::new(Kind::Starting, "the tenant's policies are still loading");
-            return Err(Failure { retry_after: Some(SOON), ..starting });
-        }
-        let open = self.open_requests.clone().try_acquire_owned();
-        open.map_err(|_| Failure::overloaded("the tenant has too many open requests", SOON))
+    /// Counts a request as open, which bounds the bodies that are being read.
+    pub(crate) fn open_request(&self, lane: Lane) -> Result<OwnedSemaphorePermit, Failure> {
+        let open = self.works.open_requests[lane as usize].clone().try_acquire_owned();
+        open.map_err(|_| Failure::overloaded("the tenant has too many such requests open", SOON))
     }
 
     /// Counts a search or an upload against the tenant's rate.
     pub(crate) fn charge_request(&self) -> Result<(), Failure> {
-        let Some(rate) = &self.rate else { return Ok(()) };
+        let Some(rate) = &self.works.rate else { return Ok(()) };
         rate.take(1, Instant::now()).map_err(|wait| {
             Failure::overloaded("the tenant is over its rate (quota requests_per_minute)", wait)
         })
@@ -158,7 +125,7 @@ impl Tenant {
     /// Lets a search into the queue.
     pub(crate) fn admit(&self) -> Result<Place, Failure> {
         let full = || Failure::overloaded("the tenant's queue is full (quota queue)", SOON);
-        let place = self.queue.join().ok_or_else(full)?;
+        let place = self.works.queue.join().ok_or_else(full)?;
         self.charge_request()?;
         Ok(place)
     }
@@ -169,26 +136,72 @@ impl Tenant {
         work: impl Future<Output = Result<T, Failure>> + Send + 'static,
     ) -> Result<T, Failure> {
         let mut task = JoinSet::new();
-        task.spawn_on(work, &self.threads);
+        task.spawn_on(work, self.works.threads().handle());
         let ended = task.join_next().await.expect("the set holds a task");
         // A panic's message may quote anything, so it stays out of the structured log.
         ended.unwrap_or_else(|_| Err(Failure::internal("the server failed", "a task panicked")))
     }
 }
 
-/// A repository may hold the server's files, and with them other tenants' policies and vectors.
-fn repos(tenant: &config::Tenant, commons: &Commons) -> BTreeMap<String, Repo> {
-    let config = commons.config;
-    let watched = config.tenants.values().flat_map(|tenant| tenant.watch.values());
-    let own_files: Vec<_> = [&config.file, &config.store, &commons.cache]
-        .into_iter()
-        .chain(watched)
-        .map(|path| path.canonicalize().unwrap_or_else(|_| path.clone()))
-        .collect();
-    let repo = |root: &PathBuf| {
-        let real_root = root.canonicalize().unwrap_or_else(|_| root.clone());
-        let hidden = own_files.iter().filter(|file| file.starts_with(&real_root));
-        Repo { root: root.clone(), hidden: hidden.cloned().collect() }
-    };
-    tenant.repos.iter().map(|(name, root)| (name.clone(), repo(root))).collect()
+impl Works {
+    fn new(plan: &Plan, commons: &Commons, metrics: &TenantMetrics) -> anyhow::Result<Self> {
+        let (settings, quotas) = (&plan.settings, &plan.settings.quotas);
+        let meter = Meter::new(quotas.tokens_per_minute, metrics.model_tokens.clone());
+        let limits = settings.limits.clone();
+        let mut builder = Engine::builder()
+            .cache(Some(plan.cache.clone()))
+            .cache_bytes(quotas.cache_bytes.get())
+            .limits(move |all| limits.apply(all));
+        builder = settings.deny.iter().fold(builder.global_ignore(false), EngineBuilder::deny);
+        if let Some((name, model)) = settings.model.as_ref().zip(plan.model.as_ref()) {
+            let model = commons.models.language(model, &plan.shelf);
+            let model = model.with_context(|| format!("cannot load the model {name}"))?;
+            builder = builder.model(Arc::new(Metered(model, meter.clone())));
+        }
+        if let Some((name, model)) = settings.embedder.as_ref().zip(plan.embedder.as_ref()) {
+            let embedder = crate::models::embedder(model, &plan.cache);
+            let embedder = embedder.with_context(|| format!("cannot load the embedder {name}"))?;
+            builder = builder.embedder(Arc::new(Metered(embedder, meter.clone())));
+        }
+        let engine = builder.build()?;
+        check_deny(&engine)?;
+
+        let (running, waiting) = (usize::from(quotas.concurrency.get()), usize::from(quotas.queue));
+        let threads = Builder::new_multi_thread()
+            .worker_threads(plan.threads)
+            // Bounds the scans that are still winding down after their searches were cancelled.
+            .max_blocking_threads(running * 2 + 2)
+            .thread_name("tenant")
+            .enable_all()
+            .build()?;
+        let room = |count: usize| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)));
+        Ok(Self {
+            threads: Some(threads),
+            open_requests: [running + waiting + OTHER_REQUESTS, OTHER_REQUESTS, UPLOADS].map(room),
+            upload_room: room(engine.limits().component_bytes.saturating_mul(2)),
+            shadow: room(1),
+            rate: quotas.requests_per_minute.map(Bucket::full),
+            queue: Queue::new(running, waiting, commons.slots.clone()),
+            meter,
+            engine,
+        })
+    }
+
+    fn threads(&self) -> &Runtime {
+        self.threads.as_ref().expect("they last until the drop")
+    }
+}
+
+/// A wrong glob should show now, and not at the first search. Any folder brings it out.
+pub(crate) fn check_deny(engine: &Engine) -> Result<(), codegrep::Error> {
+    let folder = tempfile::tempdir().ok();
+    let error = folder.and_then(|folder| engine.open(folder.path()).err());
+    error.filter(|error| error.kind() == ErrorKind::Input).map_or(Ok(()), Err)
+}
+
+impl Drop for Works {
+    /// Plainly dropped, a runtime would wait for its threads, and this may be one of them.
+    fn drop(&mut self) {
+        self.threads.take().into_iter().for_each(Runtime::shutdown_background);
+    }
 }

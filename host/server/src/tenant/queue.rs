@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use opentelemetry::Context;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 /// One tenant's line for the server's slots.
@@ -18,6 +19,8 @@ pub(super) struct Queue {
 /// The right to wait.
 pub(crate) struct Place {
     _permit: OwnedSemaphorePermit,
+    /// The span of the request that it was given to.
+    pub(super) parent: Context,
 }
 
 /// The right to run.
@@ -37,7 +40,13 @@ impl Queue {
 
     /// Gives `None` if the queue is full.
     pub(super) fn join(&self) -> Option<Place> {
-        Some(Place { _permit: self.places.clone().try_acquire_owned().ok()? })
+        let _permit = self.places.clone().try_acquire_owned().ok()?;
+        Some(Place { _permit, parent: Context::current() })
+    }
+
+    /// One of the server's slots, if no search waits for it.
+    pub(super) fn spare_slot(&self) -> Option<OwnedSemaphorePermit> {
+        self.shared_slots.clone().try_acquire_owned().ok()
     }
 
     pub(super) async fn wait(&self, _: &Place) -> Slot {
@@ -55,8 +64,9 @@ async fn acquire(slots: &Arc<Semaphore>) -> OwnedSemaphorePermit {
 mod tests {
     use futures::future::join_all;
 
+    use codegrep::support::system::lock;
+
     use super::*;
-    use crate::lock;
 
     #[tokio::test]
     async fn a_short_line_does_not_wait_behind_a_long_one() {

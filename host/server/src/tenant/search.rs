@@ -4,28 +4,36 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use codegrep::{Answer, Capability, Error, ErrorKind, Event, Policy, Request, Source, Symbol};
+use codegrep::{Answer, Capability, Error, ErrorKind, Event, Policy, Request, Symbol};
+use opentelemetry::Context;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::{Place, Repo, SOON, Tenant, meter};
+use super::{Place, SOON, Tenant, meter};
 use crate::config::Seconds;
 use crate::failure::{Failure, Kind};
 use crate::metrics::Counted;
 use crate::name::Name;
+use crate::policies::{Served, Version};
+use crate::telemetry;
 
 /// The most code that one answer may quote.
 const MAX_CODE_BYTES: usize = 1 << 20;
+const MAX_REV_BYTES: usize = 256;
+/// Checking an answer may go on past the timeout.
+const CHECK_TIME: Duration = Duration::from_secs(10);
 
 /// The body of `POST /v1/find`.
-#[derive(Default, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Default, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Question {
     /// The issue or question.
     pub(crate) query: String,
     /// A name from the tenant's `repos`. Needed if there are several.
     pub(crate) repo: Option<String>,
+    /// Search this commit, by any name that Git knows. Needs the capability `history`.
+    pub(crate) rev: Option<String>,
     /// Search only this folder or file of the repository.
     pub(crate) path: Option<String>,
     pub(crate) policy: Option<Name>,
@@ -41,6 +49,16 @@ pub(crate) struct Question {
     pub(crate) seed: u64,
 }
 
+/// Which of a policy's versions runs, and for whom.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// The serving one, or for its share of the searches, the candidate.
+    Any,
+    Serving,
+    Candidate,
+    Shadow,
+}
+
 impl Tenant {
     /// Dropping the future leaves the queue, or stops the policy.
     pub(crate) async fn search(
@@ -49,25 +67,73 @@ impl Tenant {
         question: Question,
         listener: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Answer, Failure> {
-        let (repo_name, repo) = self.repo(question.repo.as_deref())?;
-        let policy_name = question.policy.clone().unwrap_or_else(|| self.default_policy.clone());
-        let allowed = question.timeout_seconds.map_or(self.timeout, |it| it.0.min(self.timeout));
-        let request = self.request(question, &policy_name, repo)?;
-        let request = request.timeout(allowed).on_event(listener);
-        // An unknown name should not have to wait for its error.
-        self.policies.get(&policy_name).await?;
+        self.search_as(Role::Any, place, question, |request| request.on_event(listener)).await
+    }
 
-        let slot = self.wait(&place, allowed).await?;
+    pub(super) async fn search_as(
+        self: &Arc<Self>,
+        role: Role,
+        place: Arc<Place>,
+        question: Question,
+        adjust: impl FnOnce(Request) -> Request + Send + 'static,
+    ) -> Result<Answer, Failure> {
+        self.check(&question)?;
+        let name = question.policy.as_ref().unwrap_or(self.default_policy());
+        // An unknown name should not have to wait for its error.
+        self.policies.get(name).await?;
+
+        let slot = self.wait(&place, self.allowed(&question)).await?;
 
         // The version is chosen now, and serves this search to its end.
-        let policy = self.policies.get(&policy_name).await?;
-        self.check_tokens(&policy)?;
-        let (tenant, repo_name) = (self.clone(), repo_name.to_owned());
+        let Served { current, on_trial } = self.policies.get(name).await?;
+        let is_drawn = |share| role == Role::Any && rand::random_bool(share);
+        let (version, role, shadow) = match on_trial {
+            Some((version, _)) if role == Role::Candidate => (version, role, None),
+            Some((version, trial)) if is_drawn(trial.share.clamp(0.0, 1.0)) => match trial.shadow {
+                true => (current, Role::Serving, Some(version)),
+                false => (version, Role::Candidate, None),
+            },
+            _ if role == Role::Candidate => {
+                return Err(Failure::new(Kind::NotFound, format!("`{name}` has no candidate")));
+            }
+            _ => (current, Role::Serving, None),
+        };
+        self.check_tokens(&version.policy)?;
+        let tenant = self.clone();
         self.on_own_threads(async move {
-            let _held = (place, slot, Counted::by(&tenant.metrics.running));
-            tenant.run(&policy, &repo_name, request).await
+            let (parent, again) = (place.parent.clone(), shadow.map(|it| (it, question.clone())));
+            let held = (place, slot, Counted::by(&tenant.metrics.running));
+            let ended = tenant.run(&version, role, question, &parent, adjust).await;
+            drop(held);
+            if let (Ok(answer), Some((version, question))) = (&ended, again) {
+                tokio::spawn(tenant.shadow(version, question, answer, parent));
+            }
+            ended
         })
         .await
+    }
+
+    /// Asks the candidate too, if there is room, and counts whether it puts the same file first.
+    fn shadow(
+        self: Arc<Self>,
+        version: Version,
+        mut question: Question,
+        answer: &Answer,
+        parent: Context,
+    ) -> impl Future<Output = ()> + use<> {
+        let first = |answer: &Answer| answer.files.first().map(|file| file.path.clone());
+        let served = first(answer);
+        question.rev = answer.commit.clone();
+        async move {
+            let room = self.works.shadow.try_acquire().ok().zip(self.works.queue.spare_slot());
+            if room.is_some()
+                && let Ok(answer) =
+                    self.run(&version, Role::Shadow, question, &parent, |it| it).await
+                && first(&answer) == served
+            {
+                version.metrics.inspect(|metrics| _ = metrics.agreements.inc());
+            }
+        }
     }
 
     /// The question's `query` is the name. It quotes lines and names definitions, so it needs the
@@ -77,68 +143,91 @@ impl Tenant {
         place: Arc<Place>,
         question: Question,
     ) -> Result<Symbol, Failure> {
-        if ![Capability::Files, Capability::Outline].iter().all(|it| self.capabilities.contains(it))
-        {
+        if ![Capability::Files, Capability::Outline].iter().all(|it| self.may(it)) {
             return Err(Failure::input("this tenant lacks the capability `files` or `outline`"));
         }
-        let (root, repo) = self.repo(question.repo.as_deref())?;
-        let request = self.request(question, &self.default_policy, repo)?.timeout(self.timeout);
-        let (slot, tenant) = (self.wait(&place, self.timeout).await?, self.clone());
-        let finding = self.on_own_threads(async move {
+        self.check(&question)?;
+        let (slot, tenant) = (self.wait(&place, self.allowed(&question)).await?, self.clone());
+        self.on_own_threads(async move {
             let _held = (place, slot, Counted::by(&tenant.metrics.running));
-            tenant.engine.symbol(request).await.map_err(without_own_paths)
-        });
-        let mut symbol = finding.await?;
-        symbol.root = root.to_owned();
-        Ok(symbol)
+            let (root, request, most) = tenant.request(question)?;
+            let found = within(most, tenant.works.engine.symbol(request)).await;
+            let mut symbol = found.map_err(|error| without_own_paths(error, root))?;
+            symbol.root = root.to_owned();
+            Ok(symbol)
+        })
+        .await
     }
 
     /// Gives what holds the turn.
     async fn wait(&self, place: &Place, allowed: Duration) -> Result<impl Send + use<>, Failure> {
         let (arrived, _waiting) = (Instant::now(), Counted::by(&self.metrics.waiting));
-        let slot = timeout(allowed, self.queue.wait(place)).await.map_err(|_| {
+        let slot = timeout(allowed, self.works.queue.wait(place)).await.map_err(|_| {
             Failure::overloaded("the search waited its whole timeout in the queue", SOON)
         })?;
         self.metrics.queue_seconds.observe(arrived.elapsed().as_secs_f64());
         Ok(slot)
     }
 
-    fn repo(&self, name: Option<&str>) -> Result<(&str, &Repo), Failure> {
-        let names = || self.repo_names().join(", ");
-        let found = match name {
-            Some(name) => self.repos.get_key_value(name).ok_or_else(|| {
-                let message = format!("no repository has that name; there are {}", names());
-                Failure::new(Kind::NotFound, message)
-            }),
-            None => (self.repos.first_key_value().filter(|_| self.repos.len() == 1))
-                .ok_or_else(|| Failure::input(format!("give `repo`, as one of {}", names()))),
-        };
-        found.map(|(name, repo)| (name.as_str(), repo))
+    fn may(&self, capability: &Capability) -> bool {
+        self.plan.settings.capabilities.contains(capability)
     }
 
-    fn request(&self, question: Question, policy: &Name, repo: &Repo) -> Result<Request, Failure> {
-        let code_bytes = question.code_bytes.unwrap_or(Request::DEFAULT_CODE_BYTES);
-        if code_bytes > MAX_CODE_BYTES {
+    fn allowed(&self, question: &Question) -> Duration {
+        let most =
+            self.plan.settings.timeout_seconds.map_or(self.works.engine.timeout(), |it| it.0);
+        question.timeout_seconds.map_or(most, |asked| asked.0.min(most))
+    }
+
+    fn check(&self, question: &Question) -> Result<(), Failure> {
+        self.repos.get(question.repo.as_deref())?;
+        if question.code_bytes.is_some_and(|bytes| bytes > MAX_CODE_BYTES) {
             return Err(Failure::input(format!("`code_bytes` is at most {MAX_CODE_BYTES}")));
         }
         // An absolute one would let a tenant guess where the root is.
         if question.path.as_ref().is_some_and(|path| std::path::Path::new(path).has_root()) {
             return Err(Failure::input("`path` starts at the repository's root, with no `/`"));
         }
-        let source = question.path.into_iter().fold(Source::from(&repo.root), Source::path);
-        let mut request =
-            Request::new(question.query, source).code_bytes(code_bytes).seed(question.seed);
-        let configured = self.settings.iter().filter(|_| *policy == self.default_policy);
+        match &question.rev {
+            Some(_) if !self.may(&Capability::History) => {
+                Err(Failure::new(Kind::Forbidden, "`rev` needs the capability `history`"))
+            }
+            Some(rev) if !(1..=MAX_REV_BYTES).contains(&rev.len()) => {
+                Err(Failure::input(format!("`rev` has 1 to {MAX_REV_BYTES} bytes")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The repository's name, the request, and how long that may take with its fetch. It touches
+    /// the disk, so it is for the tenant's own threads.
+    fn request(&self, question: Question) -> Result<(&str, Request, Duration), Failure> {
+        let (name, repo) = self.repos.get(question.repo.as_deref())?;
+        let opened = self.repos.open(repo);
+        let (mut source, hidden) = opened.map_err(|cause| unsearchable(name, cause))?;
+        let allowed = self.allowed(&question);
+        source = question.rev.or(repo.rev.clone()).into_iter().fold(source, |it, rev| it.at(rev));
+        source = question.path.into_iter().fold(source, |it, path| it.path(path));
+        let mut request = Request::new(question.query, source)
+            .code_bytes(question.code_bytes.unwrap_or(Request::DEFAULT_CODE_BYTES))
+            .seed(question.seed)
+            .timeout(allowed);
+        let is_default = question.policy.is_none_or(|policy| policy == *self.default_policy());
+        let configured = self.plan.settings.settings.iter().filter(|_| is_default);
         for (name, value) in configured.chain(&question.settings) {
             request = request.setting(name, value);
         }
-        let withheld = Capability::ALL.iter().filter(|&it| !self.capabilities.contains(it));
-        request = withheld.copied().fold(request, Request::without);
-        Ok(repo.hidden.iter().fold(request, Request::hide))
+        request = Capability::ALL
+            .iter()
+            .copied()
+            .filter(|it| !self.may(it))
+            .fold(request, Request::without);
+        let most = allowed + CHECK_TIME + self.plan.git.fetch_seconds.0;
+        Ok((name, hidden.into_iter().fold(request, Request::hide), most))
     }
 
     fn check_tokens(&self, policy: &Policy) -> Result<(), Failure> {
-        match self.meter.check() {
+        match self.works.meter.check() {
             Err(wait) if policy.imports(Capability::Model) || policy.imports(Capability::Embed) => {
                 Err(Failure::overloaded(meter::USED_UP, wait))
             }
@@ -146,34 +235,71 @@ impl Tenant {
         }
     }
 
-    async fn run(&self, policy: &Policy, repo: &str, request: Request) -> Result<Answer, Failure> {
-        let started = Instant::now();
-        let ended = self.engine.find(policy, request).await;
+    async fn run(
+        &self,
+        version: &Version,
+        role: Role,
+        question: Question,
+        parent: &Context,
+        adjust: impl FnOnce(Request) -> Request,
+    ) -> Result<Answer, Failure> {
+        let (repo, request, most) = self.request(question)?;
+        let (started, span) = (Instant::now(), telemetry::search(parent));
+        let ended = within(most, self.works.engine.find(&version.policy, adjust(request))).await;
         let seconds = started.elapsed().as_secs_f64();
         // An error's message stays out of the log, since a policy can put code into it.
         let outcome = match &ended {
             Ok(answer) => json!(answer.status),
             Err(error) => json!(error.kind()),
         };
-        let (outcome, id) = (outcome.as_str().unwrap_or_default(), policy.id());
-        self.metrics.count_search(outcome);
-        self.metrics.search_seconds.observe(seconds);
-        let (tenant, policy, digest) = (self.name.as_str(), id.name.as_str(), id.digest.as_str());
-        tracing::info!(tenant, repo, policy, digest, outcome, seconds, "search");
+        let (outcome, id) = (outcome.as_str().unwrap_or_default(), version.policy.id());
+        if role != Role::Shadow {
+            self.metrics.count_search(outcome, seconds);
+        }
+        let role = match role {
+            Role::Candidate => "candidate",
+            Role::Shadow => "shadow",
+            Role::Any | Role::Serving => "serving",
+        };
+        version.metrics.iter().for_each(|metrics| metrics.count(role, outcome, seconds));
+        let (tenant, policy, digest) = (self.name().as_str(), id.name.as_str(), id.digest.as_str());
+        tracing::info!(tenant, repo, policy, digest, role, outcome, seconds, "search");
+        let facts = [
+            ("tenant", tenant),
+            ("repo", repo),
+            ("policy", policy),
+            ("digest", digest),
+            ("role", role),
+            ("outcome", outcome),
+        ];
+        telemetry::end_search(span, facts, ended.is_err());
 
-        let mut answer = ended.map_err(without_own_paths)?;
+        let mut answer = ended.map_err(|error| without_own_paths(error, repo))?;
         // Where the server keeps a repository is no tenant's concern.
         answer.root = repo.to_owned();
         Ok(answer)
     }
 }
 
-fn without_own_paths(error: Error) -> Failure {
+/// The library's own timeout starts after the fetch.
+async fn within<T>(
+    most: Duration,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    let late = |_| Error::new(ErrorKind::Repository, "the fetch took too long (git.fetch_seconds)");
+    timeout(most, work).await.map_err(late)?
+}
+
+fn without_own_paths(error: Error, repo: &str) -> Failure {
     match error.kind() {
         kind @ (ErrorKind::Repository | ErrorKind::Io) => {
-            let failure = Failure::internal("the repository cannot be searched", error);
-            Failure { kind: Kind::Library(kind), ..failure }
+            Failure { kind: Kind::Library(kind), ..unsearchable(repo, error) }
         }
         _ => error.into(),
     }
+}
+
+fn unsearchable(repo: &str, cause: impl std::fmt::Display) -> Failure {
+    let failure = Failure::internal(&format!("the repository `{repo}` cannot be searched"), cause);
+    Failure { kind: Kind::Library(ErrorKind::Repository), ..failure }
 }
