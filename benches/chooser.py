@@ -6,7 +6,7 @@
     benches/chooser.py dev.jsonl --source CLONES --prompts prompts.jsonl
     benches/chooser.py dev.jsonl --source CLONES --replies replies.jsonl
 
-`--prompts` writes `{"id", "prompt"}` for a model to answer elsewhere, and `--replies` plays back its
+`--prompts` writes `{"id", "prompt"}` for a model to answer elsewhere, and `--replies` plays back
 `{"id", "reply"}`. The agent finds nothing with any stand-in. Other flags go to `codegrep eval`.
 """
 

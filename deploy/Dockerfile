@@ -12,6 +12,7 @@ RUN apt-get update \
     && useradd --uid 10001 --no-create-home codegrep \
     && install --directory --owner 10001 --group 10001 /var/lib/codegrep /var/cache/codegrep
 COPY --from=build /source/target/release/codegrep /usr/local/bin/
+COPY LICENSE NOTICES* /usr/share/doc/codegrep/
 USER 10001:10001
 EXPOSE 8377
 ENTRYPOINT ["tini", "--", "codegrep"]

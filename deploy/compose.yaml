@@ -3,6 +3,9 @@ name: codegrep
 
 services:
   codegrep:
+    image: codegrep
+    # Never from a registry, where the name is not ours.
+    pull_policy: never
     build: { context: .., dockerfile: deploy/Dockerfile }
     ports: ["127.0.0.1:8377:8377"]
     volumes:

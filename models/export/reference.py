@@ -94,7 +94,7 @@ def converse(model: Any, turns: list[tuple[list[int], int]]) -> dict[str, float]
 
 def peak_bytes(device: str) -> int:
     if device != "cpu":
-        return torch.cuda.max_memory_reserved(device)
+        return int(torch.cuda.max_memory_reserved(device))
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 

@@ -62,7 +62,8 @@ def main() -> None:
 
     first = policy.features(issues[::FIRST_ROUND_STEP], fit.BUILT_IN)
     asked = fit.questions_among(policy.features(questions, fit.BUILT_IN))
-    weights = fit.built_in() | fit.for_issues(first, [], [], []) | {"focus": focus.fit(first)}
+    weights: Row = fit.built_in() | fit.for_issues(first, [], [], [])
+    weights["focus"] = focus.fit(first)
     weights["questions"] |= fit.for_questions(asked, [], [])
     interim = arguments.keep / "interim.json"
     fit.write(weights, interim)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs a Rust that targets WebAssembly, ripgrep to compare with, and the Python linters.
+# Installs a Rust that targets WebAssembly, ripgrep to compare with, and the linters.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -21,4 +21,5 @@ install() {
 
 install wasm rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0
 install peers ripgrep=15
+install release cargo-deny=0.19 actionlint
 install lint python=3.12 pip
