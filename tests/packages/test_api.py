@@ -171,3 +171,10 @@ def test_a_fork_gets_an_engine_of_its_own(repo):
     with multiprocessing.get_context("fork").Pool(2) as pool:
         assert pool.map_async(first_file, [repo] * 4).get(120) == ["net/retry.py"] * 4
     assert first_file(repo) == "net/retry.py"
+
+
+def test_searches_leave_no_file_open(repo):
+    with codegrep.Engine() as engine:
+        for _ in range(100):
+            engine.find(ISSUE, repo=repo)
+        assert len(os.listdir(f"/proc/{engine._process._child.pid}/fd")) < 50

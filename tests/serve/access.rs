@@ -153,3 +153,11 @@ fn a_new_token_works_and_is_never_the_same() {
     site.edit(&codegrep::support::digest(b"b"), hash);
     site.serve().call("GET /v1/policies").token(token).send().ok();
 }
+
+#[test]
+fn a_refusal_before_the_body_has_come_says_that_the_connection_ends() {
+    let site = Site::new(Extra::default());
+    let server = site.serve();
+    let call = server.call("POST /v1/find").without("Connection").header("Content-Length", 10);
+    assert_eq!(call.send().header("connection"), Some("close"));
+}

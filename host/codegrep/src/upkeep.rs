@@ -24,6 +24,8 @@ pub enum Upkeep {
     Inline,
     /// Never: a process that is about to end hands its chores to another.
     Deferred,
+    /// Never: a process that may end at any time, or serve for long, hands its chores to another.
+    HandedOver,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

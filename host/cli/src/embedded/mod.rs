@@ -59,8 +59,6 @@ struct Session {
     /// It leaves filling the cache to a process that outlasts a short script.
     engine: Engine,
     filling: Mutex<Option<Child>>,
-    /// It compiles policies well, since they may serve for long.
-    compiler: Engine,
     model: CallersModel,
     policies: Mutex<HashMap<u64, Policy>>,
     running: Mutex<HashMap<u64, AbortHandle>>,
@@ -96,8 +94,8 @@ impl Args {
         if self.callers_model {
             self.search.policy.get_or_insert("cascade".into());
         }
+        self.search.upkeep = Upkeep::HandedOver;
         let (resolved, model) = (self.search.resolve().await?, CallersModel::default());
-        self.search.upkeep = Upkeep::Deferred;
         let mut builder = self.search.builder().attach(&resolved.loaded);
         if self.callers_model {
             builder = builder.model(Arc::new(model.clone()));
@@ -105,7 +103,6 @@ impl Args {
         Ok(Session {
             engine: builder.build()?,
             filling: Mutex::default(),
-            compiler: resolved.engine,
             model,
             policies: Mutex::new([(0, resolved.policy)].into()),
             running: Mutex::default(),
@@ -120,7 +117,7 @@ impl Session {
             Call::Load { cwd, source } => self.start(id, async move {
                 let is_built_in = Policy::built_in_names().any(|name| source == *name);
                 let source = if is_built_in { source } else { cwd.join(source) };
-                let policy = session.compiler.load(source).await?;
+                let policy = session.engine.load(source).await?;
                 let loaded = json!(policy.id());
                 if lock(&session.running).contains_key(&id) {
                     lock(&session.policies).insert(id, policy);

@@ -202,7 +202,7 @@ impl<'a> Search<'a> {
             let _ = blocking(move |cancel| repo.fill(Extent::Missed, &|_| {}, cancel)).await;
         } else {
             chores.follow(&access, &repo);
-            if chores.upkeep == Upkeep::Background {
+            if chores.upkeep != Upkeep::Deferred {
                 spawn_blocking(move || repo.remember());
             } else {
                 // The end of the process frees it sooner.

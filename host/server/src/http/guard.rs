@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use axum::body::HttpBody;
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::Method;
-use axum::http::header::{HOST, ORIGIN};
+use axum::http::header::{CONNECTION, HOST, ORIGIN};
 use axum::http::uri::Authority;
+use axum::http::{HeaderValue, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use opentelemetry::context::FutureExt;
@@ -46,7 +46,8 @@ pub(super) async fn guard(
     // A long request must not keep other tenants alive.
     drop(roster);
 
-    let response = match checked {
+    let has_body = !request.body().is_end_stream();
+    let mut response = match checked {
         Err(failure) => failure.into_response(),
         Ok(()) if cannot_tell => {
             Failure::new(Kind::Starting, "the store's tenants have not been read").into_response()
@@ -64,6 +65,10 @@ pub(super) async fn guard(
         _ => ("", &app.metrics),
     };
     let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
+    // A refusal may leave the body unread, which ends the connection. The client must know.
+    if has_body && status >= 400 && status != 422 {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
     metrics.count_request(route, status);
     if let Some(span) = &span {
         telemetry::end_request(span, tenant, status);
