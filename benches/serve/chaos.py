@@ -94,6 +94,7 @@ class Run:
             tool = {"name": "find_code", "arguments": query}
             call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": tool}
             result = client.send(tenant.name, "POST /mcp", call)["result"]
+            assert not result.get("isError"), result
             assert tenant.owns(result["structuredContent"]), "a foreign answer"
         elif draw < 0.95:
             client.send(tenant.name, "POST /v1/find", {**query, "repo": other.name}, expect=404)

@@ -75,8 +75,8 @@ pub(crate) fn choose(
     let Some((root, place)) = found.next() else {
         return Err(Failure::input("`path` is not a file or folder within the client's roots"));
     };
-    let inside = place.ancestors().take_while(|folder| folder != root);
+    let mut inside = place.ancestors().take_while(|folder| folder != root);
     let is_repository = |folder: &&Path| may_nest && folder.join(".git").exists();
-    let root = inside.filter(is_repository).next().unwrap_or(root);
+    let root = inside.find(is_repository).unwrap_or(root);
     Ok(Source::from(root).path(&place))
 }

@@ -188,7 +188,15 @@ impl Root {
             if self.deny.covers(&path, matches!(node, Ok(Node::Folder))) {
                 return Err(denied(asked, "is denied"));
             }
-            match node.map_err(failed)? {
+            let node = node.map_err(failed)?;
+            // Other systems find a file by further names, which the rules do not know: in another
+            // case, with a last dot, or as `SECRET~1.YML`.
+            if cfg!(not(target_os = "linux"))
+                && self.entries(&place.path).map_err(failed)?.iter().all(|(own, _)| *own != name)
+            {
+                return Err(failed(io::ErrorKind::NotFound.into()));
+            }
+            match node {
                 Node::File { bytes } => place = Place { path, is_folder: false, bytes },
                 Node::Folder => place = Place::folder(&path),
                 Node::Link(target) => {

@@ -120,8 +120,11 @@ pub(super) async fn put_repo(
     body: Body,
 ) -> Reply {
     let ((name, key), repo): (_, Repo) = (two_in(names)?, body::read_json(body).await?);
-    edit(&app, &name, move |tenant| Ok(drop(tenant.repos.insert(key.clone(), repo.clone()))))
-        .await?;
+    edit(&app, &name, move |tenant| {
+        tenant.repos.insert(key.clone(), repo.clone());
+        Ok(())
+    })
+    .await?;
     reply_with(&app, &name).await
 }
 
@@ -193,7 +196,11 @@ pub(super) async fn put_quotas(
     body: Body,
 ) -> Reply {
     let (name, quotas): (_, Quotas) = (name_in(name)?, body::read_json(body).await?);
-    edit(&app, &name, move |tenant| Ok(tenant.quotas.clone_from(&quotas))).await?;
+    edit(&app, &name, move |tenant| {
+        tenant.quotas = quotas.clone();
+        Ok(())
+    })
+    .await?;
     reply_with(&app, &name).await
 }
 
