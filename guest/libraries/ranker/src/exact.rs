@@ -66,7 +66,7 @@ impl Exact {
         let mut files = batch.run().and_then(|()| call.outcome()).ok()?;
         let is_defined = files.iter().any(|file| !file.definitions.is_empty());
         let is_used = files.iter().any(|file| !file.references.is_empty());
-        if !self.is_code && !is_defined && !(self.seeks_uses && is_used) {
+        if !(self.is_code || is_defined || self.seeks_uses && is_used) {
             return None;
         }
         files.sort_by_key(|file| paths::role(&file.path) != Role::Source);
