@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn every_manifest_is_built_in_and_found_by_name_and_repository() {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("models/manifests");
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../models/manifests");
         assert_eq!(manifests().count(), folder.read_dir().unwrap().count());
         for manifest in manifests() {
             assert_eq!(manifest.version, 1);
