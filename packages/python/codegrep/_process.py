@@ -97,8 +97,10 @@ class Process:
     def _read(self) -> None:
         assert self._child.stdin and self._child.stdout
         for text in self._child.stdout:
-            line = json.loads(text)
-            self._listeners.get(line["id"], bool)(line)
+            # A process that is killed may leave half a line.
+            if text.endswith(b"\n"):
+                line = json.loads(text)
+                self._listeners.get(line["id"], bool)(line)
         status = self._child.wait()
         self._complaints.seek(0)
         said = self._complaints.read().decode(errors="replace").strip()
