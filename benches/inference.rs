@@ -155,15 +155,18 @@ fn copying(engine: &Engine, peer: &mut Peer) -> Result<()> {
         let Turn { tools, messages, tag, reply } = serde_json::from_str(line)?;
         let mut prompt = Prompt::default();
         (prompt.messages, prompt.token_budget) = (messages, u32::MAX);
-        prompt.options.max_tokens = 256;
         prompt.options.constraint =
             Some(Constraint::new(tag, json!({"const": reply}).to_string(), 1));
-        let reply = || Ok(tokio.block_on(engine.start(tools.clone()).generate(prompt.clone()))?);
-        // This leaves the prompt cached, so that the rounds only decode.
-        let tokens = reply()?.tokens.ok_or("no tokens")?;
+        let reply = |max_tokens| {
+            let mut prompt = prompt.clone();
+            prompt.options.max_tokens = max_tokens;
+            Ok(tokio.block_on(engine.start(tools.clone()).generate(prompt))?)
+        };
+        // This leaves the prompt cached. Both sides are then timed from their first token on.
+        let tokens = reply(256)?.tokens.ok_or("no tokens")?;
         for [theirs, ours] in &mut rounds {
-            *ours += timed(reply)?.0;
-            *theirs += peer.generate(&tokens.prompt, tokens.completion.len())?.1;
+            *ours += timed(|| reply(256))?.0 - timed(|| reply(1))?.0;
+            *theirs += peer.generate(&tokens.prompt, tokens.completion.len() - 1)?.1;
         }
     }
     report("copying, to onnxruntime-genai", "s for it and for codegrep", &rounds);
