@@ -13,7 +13,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 # The WIT's `path` starts at the crate, and the others at their source file.
-REFERENCE = re.compile(r'(include_str!\(\s*"|\bpath: ")(\.\./[^"]+)"')
+REFERENCE = re.compile(r'(include_str!\(\s*"|\bpath: "(?=[./]+wit"))(\.\./[^"]+)"')
 
 
 def take_in(source: Path, crate: Path, staged: Path) -> None:

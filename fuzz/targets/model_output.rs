@@ -13,7 +13,7 @@ mod ranges;
 #[path = "../../guest/libraries/agent/src/reply.rs"]
 mod reply;
 
-use agent::{Location, Repository};
+use agent::{Constraint, Location, Repository, schema};
 use serde_json::json;
 
 use crate::reply::{Arguments, Reply};
