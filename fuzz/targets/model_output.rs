@@ -12,8 +12,10 @@ mod json;
 mod ranges;
 #[path = "../../guest/libraries/agent/src/reply.rs"]
 mod reply;
+#[path = "../../guest/libraries/agent/src/schema.rs"]
+mod schema;
 
-use agent::{Constraint, Location, Repository, schema};
+use agent::{Constraint, Location, Repository};
 use serde_json::json;
 
 use crate::reply::{Arguments, Reply};
