@@ -169,7 +169,11 @@ mod tests {
         let template = Template::new(PLAIN, Map::new()).unwrap();
         let tools = [json!({"name": "grep", "required": ["a", "<b>"]})];
         let listed = r#"{"name": "grep", "required": ["a", "<b>"]}"#;
-        let guide = with_plain_tools(&[], &[listed.to_owned()]).remove(0).content;
+        let guide = format!(
+            "You can call these tools:\n<tools>\n{listed}\n</tools>\n\nWrite each call like this:\n\
+             <tool_call>\n{{\"name\": \"tool name\", \"arguments\": {{\"argument name\": \"value\"}}}}\n\
+             </tool_call>"
+        );
         let messages =
             [Message::new(Role::System, "Be brief."), Message::new(Role::User, "Where?")];
         assert_eq!(
