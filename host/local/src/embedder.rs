@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use codegrep_core::model::Embedder;
+use codegrep_core::system::lock;
 use codegrep_core::{CallError, Cancel, Error};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
@@ -161,7 +162,7 @@ impl Encoder {
             ("position_ids", _) => at as i64,
             _ => 0,
         };
-        let mut session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut session = lock(&self.session);
         let mut inputs = Vec::new();
         for name in session.inputs().iter().map(|input| input.name()) {
             let cells = rows.iter().flat_map(|row| (0..width).map(move |at| cell(name, row, at)));

@@ -1,11 +1,12 @@
 //! A loaded language model, and the way to its scheduler.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread::{self, JoinHandle};
 
 use async_trait::async_trait;
 use codegrep_core::model::{Conversation, LanguageModel, Options, Prompt};
+use codegrep_core::system::lock;
 use codegrep_core::{CallError, Error};
 use ort::session::RunOptions;
 use tokio::sync::oneshot;
@@ -90,7 +91,7 @@ impl Engine {
     }
 
     pub fn work(&self) -> Work {
-        *self.shared.work.lock().unwrap_or_else(PoisonError::into_inner)
+        *lock(&self.shared.work)
     }
 
     /// A conversation in bare token ids, for measuring and checking the engine.

@@ -4,9 +4,9 @@ use std::env;
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
-use codegrep_core::system::RealPath;
+use codegrep_core::system::{RealPath, lock};
 use codegrep_core::{Error, folders};
 use ort::environment::Environment;
 use ort::ep::cuda::AttentionBackend;
@@ -64,7 +64,7 @@ impl Runtime {
     /// Loads this library, unless one is loaded already.
     pub fn load(library: &Path) -> Result<Self, Error> {
         static LOADED: Mutex<Option<Runtime>> = Mutex::new(None);
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = lock(&LOADED);
         if let Some(runtime) = &*loaded {
             return Ok(runtime.clone());
         }

@@ -3,9 +3,10 @@
 
 use std::collections::VecDeque;
 use std::sync::mpsc::Receiver;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use codegrep_core::CallError;
+use codegrep_core::system::lock;
 use ort::session::RunOptions;
 use tokio::sync::oneshot;
 
@@ -229,5 +230,5 @@ impl Scheduler {
 }
 
 fn record(work: &Mutex<Work>, change: impl FnOnce(&mut Work)) {
-    change(&mut work.lock().unwrap_or_else(PoisonError::into_inner));
+    change(&mut lock(work));
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use codegrep_core::call::{FileMatches, Grep, Line, Matches, Outcome};
+use codegrep_core::system::lock;
 use codegrep_core::{CallError, Cancel, Limits};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -102,7 +103,7 @@ impl Search for GrepSearch<'_> {
                 let FileSink { count, lines, max_listed, .. } = sink;
                 allowance.matches -= count.min(max_listed);
                 let file = FileMatches { path: path.to_owned(), count, lines };
-                self.found.lock().unwrap_or_else(PoisonError::into_inner).push(file);
+                lock(&self.found).push(file);
             }
         })
     }

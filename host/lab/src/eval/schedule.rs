@@ -1,7 +1,9 @@
 //! Shares a list among workers so that each mostly takes neighbours, which share most files.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+
+use codegrep::support::system::lock;
 
 /// The stretch of the list that each worker has left.
 pub(super) struct Schedule(Mutex<Vec<Range<usize>>>);
@@ -14,7 +16,7 @@ impl Schedule {
 
     /// A worker with nothing left takes the far half of the longest stretch.
     pub(super) fn next(&self, worker: usize) -> Option<usize> {
-        let mut stretches = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stretches = lock(&self.0);
         if stretches[worker].is_empty() {
             let longest = stretches.iter_mut().max_by_key(|stretch| stretch.len())?;
             let taken = longest.start + longest.len() / 2..longest.end;

@@ -1,10 +1,11 @@
 //! Stands between a policy and the model for one episode: sets the sampling, and keeps the tokens.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
 use codegrep::model::{Conversation, LanguageModel, Prompt, Reply, Tokens};
+use codegrep::support::system::lock;
 use codegrep::{CallError, CallErrorKind, Error, ErrorKind};
 use serde::Serialize;
 
@@ -65,7 +66,7 @@ impl Recorder {
     }
 
     fn transcript(&self) -> MutexGuard<'_, Transcript> {
-        self.transcript.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.transcript)
     }
 }
 

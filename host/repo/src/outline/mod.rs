@@ -22,9 +22,10 @@ mod tests;
 mod tokens;
 
 use std::cmp::Reverse;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use codegrep_core::call::{Definition, DefinitionKind, Lines, Outline};
+use codegrep_core::system::lock;
 use codegrep_core::{CallError, CallErrorKind, Cancel};
 use rustc_hash::FxHashMap;
 use tree_sitter::Parser;
@@ -59,9 +60,7 @@ impl Known {
         text: &str,
         make: impl FnOnce() -> Vec<Definition>,
     ) -> Vec<Definition> {
-        let (digest, all) = (XxHash3_64::oneshot(text.as_bytes()), || {
-            self.0.lock().unwrap_or_else(PoisonError::into_inner)
-        });
+        let (digest, all) = (XxHash3_64::oneshot(text.as_bytes()), || lock(&self.0));
         if let Some((_, outline)) = all().get(path).filter(|(known, _)| *known == digest) {
             return outline.clone();
         }
