@@ -144,9 +144,53 @@ const SETTINGS: &[&str] = &[
 
 /// What the path suggests. It is a hint, which the file's contents may overrule.
 pub fn role(path: &str) -> Role {
-    let folders: Vec<_> =
-        without_packages(path).split('/').map(|it| it.trim_matches('_')).collect();
-    let under = |list: &[&str]| folders.iter().any(|name| is(name, list));
+    role_under(&Folders::above(path), path)
+}
+
+/// The [`role`] of each path. It is faster where neighbours share their folder.
+pub fn roles<'a>(paths: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = Role> {
+    let mut last: Option<(&str, Folders)> = None;
+    paths.into_iter().map(move |path| {
+        last.take_if(|(other, _)| *other != folder(path));
+        role_under(&last.get_or_insert_with(|| (folder(path), Folders::above(path))).1, path)
+    })
+}
+
+/// What the names of the folders above a file suggest.
+struct Folders {
+    vendored: bool,
+    tests: bool,
+    /// The same, for a file of Python.
+    python_tests: bool,
+    changelog: bool,
+    examples: bool,
+    documentation: bool,
+}
+
+impl Folders {
+    fn above(path: &str) -> Self {
+        let names: Vec<_> =
+            without_packages(path).split('/').map(|it| it.trim_matches('_')).collect();
+        let under = |list: &[&str]| names.iter().any(|name| is(name, list));
+        let python_tests = under(TEST_FOLDERS) || is_in_test_folder(path, true);
+        Self {
+            vendored: under(VENDOR_FOLDERS),
+            tests: python_tests || is_in_test_folder(path, is_in_main(path)),
+            python_tests,
+            changelog: under(CHANGELOG_FOLDERS),
+            examples: under(EXAMPLE_FOLDERS),
+            documentation: under(&["doc", "docs", "documentation"]),
+        }
+    }
+}
+
+fn role_under(folders: &Folders, path: &str) -> Role {
+    if folders.vendored {
+        return Role::Vendored;
+    }
+    if folders.python_tests || (folders.tests && !matches!(extension(path), "py" | "pyi")) {
+        return Role::Test;
+    }
     let name = file_name(path);
     let extension = extension(path);
     let stem = name.strip_suffix(extension).unwrap_or(name);
@@ -165,21 +209,17 @@ pub fn role(path: &str) -> Role {
         || (ends(&["spec"]) && first != last)
         || extension == "snap";
 
-    if under(VENDOR_FOLDERS) {
-        Role::Vendored
-    } else if under(TEST_FOLDERS) || is_in_test_folder(path) || (!prose && is_named_as_test) {
+    if !prose && is_named_as_test {
         Role::Test
-    } else if (prose || extension.is_empty())
-        && (starts(CHANGELOG_NAMES) || under(CHANGELOG_FOLDERS))
-    {
+    } else if (prose || extension.is_empty()) && (starts(CHANGELOG_NAMES) || folders.changelog) {
         Role::Changelog
-    } else if under(EXAMPLE_FOLDERS) {
+    } else if folders.examples {
         Role::Example
     } else if is(name, &["CMakeLists.txt", "requirements.txt", "setup.py", "go.mod"])
         || name.starts_with("Dockerfile.")
     {
         Role::Configuration
-    } else if prose || under(&["doc", "docs", "documentation"]) || is_notice {
+    } else if prose || folders.documentation || is_notice {
         Role::Documentation
     } else if path.starts_with('.')
         || name.starts_with('.')
@@ -208,8 +248,7 @@ fn is_in_main(path: &str) -> bool {
 
 /// Inside a Python package or Java's `main` sources, a `test` or `testing` folder is as often a
 /// feature: what the project offers for its users' tests.
-fn is_in_test_folder(path: &str) -> bool {
-    let may_be_feature = matches!(extension(path), "py" | "pyi") || is_in_main(path);
+fn is_in_test_folder(path: &str, may_be_feature: bool) -> bool {
     let mut parent = "src";
     folder(path).split('/').any(|name| {
         let at_top = std::mem::replace(&mut parent, name) == "src";
@@ -261,6 +300,9 @@ mod tests {
             ("Makefile", Role::Configuration),
         ] {
             assert_eq!(role(path), expected, "{path}");
+            let neighbour = format!("{}other.py", path.trim_end_matches(file_name(path)));
+            let all: Vec<_> = roles([&*neighbour, path, "a/b.rs", path]).collect();
+            assert_eq!(all, [role(&neighbour), expected, Role::Source, expected]);
         }
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! [`fold`] text first, unless it is ASCII.
 
+use std::sync::LazyLock;
+
 pub use crate::scripts::{fold, is_unspaced};
 
 /// The runs of letters, digits and `_` in `text`.
@@ -99,7 +101,10 @@ const ENDINGS: &[(&str, usize)] = &[
 
 /// What the forms of a lower-case word share: `pars` for `parse`, `parser` and `parsing`.
 pub fn stem(word: &str) -> &str {
-    let without_ending = ENDINGS.iter().find_map(|&(ending, shortest)| {
+    // WebAssembly compares whole strings slowly.
+    let mut endings =
+        ENDINGS.iter().filter(|(it, _)| it.as_bytes().last() == word.as_bytes().last());
+    let without_ending = endings.find_map(|&(ending, shortest)| {
         let stem = word.strip_suffix(ending)?;
         (stem.len() >= shortest && !(ending == "s" && stem.ends_with('s'))).then_some(stem)
     });
@@ -118,10 +123,10 @@ pub fn forms(word: &str) -> Vec<String> {
         return vec![word.to_owned()];
     }
     let root = stem(word);
-    let last = root.chars().next_back().unwrap_or_default();
+    let last = &root[root.floor_char_boundary(root.len().saturating_sub(1))..];
     let mut forms = vec![word.to_owned(), root.to_owned()];
-    forms.extend(ENDINGS.iter().map(|(ending, _)| format!("{root}{ending}")));
-    forms.extend(["ing", "ed", "er", "ers"].map(|ending| format!("{root}{last}{ending}")));
+    forms.extend(ENDINGS.iter().map(|(ending, _)| [root, ending].concat()));
+    forms.extend(["ing", "ed", "er", "ers"].map(|ending| [root, last, ending].concat()));
     forms.retain(|form| stem(form) == root);
     forms.sort_unstable();
     forms.dedup();
@@ -137,15 +142,22 @@ pub fn is_filler(word: &str) -> bool {
         such than thank thanks that the their them then there these they think this those to too \
         us ve very was way we were what when where whether which while who why will with would you \
         your";
-    static SORTED: std::sync::LazyLock<Vec<&str>> =
-        std::sync::LazyLock::new(|| FILLERS.split(' ').collect());
+    static BY_LETTER: LazyLock<[Vec<&str>; 32]> = LazyLock::new(|| {
+        let mut lists: [Vec<_>; 32] = Default::default();
+        FILLERS.split(' ').for_each(|word| lists[letter(word)].push(word));
+        lists
+    });
+    fn letter(word: &str) -> usize {
+        usize::from(word.as_bytes()[0] % 32)
+    }
     // Japanese writes its particles and endings in hiragana.
     let is_grammar = |c: char| ('ぁ'..='ゟ').contains(&c);
     word.len() < 2
         || word.chars().all(is_grammar)
-        || word.contains(['的', '了', '是', '我', '吗', 'を', 'の', 'が', 'は'])
+        || (!word.is_ascii()
+            && word.contains(['的', '了', '是', '我', '吗', 'を', 'の', 'が', 'は']))
         || word.starts_with(|c: char| c.is_ascii_digit())
-        || SORTED.binary_search(&word).is_ok()
+        || BY_LETTER[letter(word)].contains(&word)
 }
 
 #[cfg(test)]

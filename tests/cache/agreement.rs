@@ -203,3 +203,44 @@ fn a_running_engine_sees_each_rule_that_changes_with_no_folder_changing() {
     seen(&|| drop(folder.write(".rgignore", "m1.py")));
     seen(&|| drop(folder.git(&["add", "app/0/loose.py"])));
 }
+
+#[test]
+fn a_running_engine_counts_in_messages_as_a_scan_does() {
+    let folder = project(3);
+    let messages =
+        ["Hold seatMap #12", "ÉTÉ: free 库存 seats", "holds\n\nseat seat", "aaé release_hold"];
+    for (number, message) in messages.into_iter().enumerate() {
+        folder.write("note.txt", number.to_string());
+        folder.commit(message);
+    }
+    let words = ["seat|seats|Seat", "hold|holds", "été|aa", "库", "12", "", "absent"];
+    for result_bytes in [1 << 20, 220, 100] {
+        let home = Home::with(|it| it.limits(move |limits| limits.result_bytes = result_bytes));
+        home.warm(folder.path());
+        for (max_commits, max_message_bytes) in [(99, 300), (4, 3), (0, 9)] {
+            // The first two have the engine index the messages, and the last two cannot use that.
+            for (more, whole) in
+                [("a", false), ("the", false), ("map", false), ("map", true), ("seat map", false)]
+            {
+                let term = |spellings: &str, whole| Term {
+                    spellings: spellings.split('|').map(str::to_owned).collect(),
+                    whole,
+                };
+                let terms = words.iter().map(|it| term(it, false)).chain([term(more, whole)]);
+                let calls = [Call::Messages(Messages {
+                    commits: Commits { max_commits, max_message_bytes },
+                    terms: terms.collect(),
+                    references: vec!["#12".into()],
+                })];
+                let [cached, plain] = [&home.cached, &home.plain].map(|engine| {
+                    let repo = engine.open(folder.path()).unwrap();
+                    let results = repo.run(&calls, &Cancel::default());
+                    repo.remember();
+                    results
+                });
+                assert_eq!(cached, plain);
+                assert!(plain[0].is_ok());
+            }
+        }
+    }
+}

@@ -8,6 +8,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use bstr::ByteVec;
+use codegrep_conventions::paths;
 
 const ESCAPE: char = char::REPLACEMENT_CHARACTER;
 
@@ -33,7 +34,7 @@ pub(crate) fn spell_os(name: &OsStr) -> Cow<'_, str> {
 
 /// The path on disk that `spelling` stands for.
 pub(crate) fn on_disk(spelling: &str) -> Cow<'_, Path> {
-    if !spelling.contains(ESCAPE) {
+    if spelling.is_ascii() || !spelling.contains(ESCAPE) {
         return Cow::Borrowed(Path::new(spelling));
     }
     Cow::Owned(unescape(spelling).into_path_buf_lossy())
@@ -69,7 +70,8 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
 
 /// The folder and the name.
 pub(crate) fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
+    let name = paths::file_name(path);
+    (&path[..(path.len() - name.len()).saturating_sub(1)], name)
 }
 
 /// The folders above `path`, outermost first, without the root.
@@ -79,8 +81,11 @@ pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
 
 /// `path` as seen from `folder`, if it is that folder or lies in it.
 pub(crate) fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    if folder.is_empty() {
+        return Some(path);
+    }
     let rest = path.strip_prefix(folder)?;
-    if folder.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use crate::filter::Filter;
 use crate::root::{Place, Root, io_error};
 use crate::rules::{Rules, Verdict};
 use crate::scope::Scope;
+use crate::terms::LastLexicon;
 use crate::walk::{self, Listing};
 use crate::{denied, lock, names, parallel, unless_cancelled};
 
@@ -23,6 +24,7 @@ const KEPT_SELECTIONS: usize = 3;
 pub(crate) struct Files {
     pub(crate) recall: Option<Recall>,
     pub(crate) scope: Option<Scope>,
+    pub(crate) lexicon: LastLexicon,
     listing: OnceLock<Arc<Listing>>,
     walking: Mutex<()>,
     /// The rules from the folders above the root, and their warnings.

@@ -1,5 +1,6 @@
 //! The files that Git tracks. Its ignore files have no effect on these.
 
+use std::cell::Cell;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -14,6 +15,7 @@ use crate::names;
 
 /// An index states the sizes of its parts, and must not be able to ask for all memory.
 const MAX_PART_BYTES: usize = 512 << 20;
+const NEAR_ENTRIES: usize = 6;
 
 /// A work tree's index, which is read only once it is needed.
 pub(crate) struct Tracked {
@@ -99,9 +101,15 @@ impl Tracked {
 }
 
 fn first_from<'a>(index: &'a State, wanted: &[u8]) -> Option<&'a BStr> {
-    let entries = index.entries();
-    let at = entries.partition_point(|entry| entry.path(index) < wanted);
-    Some(entries.get(at)?.path(index))
+    thread_local! {
+        /// Where this thread's last search ended. A thread asks about its files in their order.
+        static LAST: Cell<usize> = const { Cell::new(0) };
+    }
+    let (entries, is_before) = (index.entries(), |entry: &Entry| entry.path(index) < wanted);
+    let near = entries.get(LAST.get()..).filter(|near| near.first().is_some_and(is_before));
+    let steps = near.and_then(|near| near.iter().take(NEAR_ENTRIES).position(|it| !is_before(it)));
+    LAST.set(steps.map_or_else(|| entries.partition_point(is_before), |steps| LAST.get() + steps));
+    Some(entries.get(LAST.get())?.path(index))
 }
 
 /// The entries in a folder, which may be the top.

@@ -55,7 +55,7 @@ impl Corpus {
         powers: &Model,
     ) -> Self {
         let stands_for: Vec<_> = stands_for.into_iter().map(|files| files as f32).collect();
-        let mut roles: Vec<_> = files.iter().map(|file| paths::role(&file.path)).collect();
+        let mut roles: Vec<_> = paths::roles(files.iter().map(|file| &*file.path)).collect();
         let standings = copies::settle(&mut files, &roles, origins, vocabulary);
         let is_own = |row: usize| standings[row] == Standing::Own;
         (0..files.len()).filter(|&row| !is_own(row)).for_each(|row| roles[row] = Role::Vendored);

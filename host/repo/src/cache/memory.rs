@@ -27,7 +27,9 @@ struct Witnessed {
     /// The root, and what else of the request decides its listing.
     identity: String,
     listing: Arc<Listing>,
-    folders: Vec<(String, u64)>,
+    /// Sorted.
+    folders: Vec<String>,
+    stamps: Vec<u64>,
     /// The files that rules were read from, or would have been.
     sources: Vec<(PathBuf, Presence)>,
 }
@@ -43,14 +45,13 @@ impl Memory {
     pub(crate) fn listing(&self, root: &Root) -> Option<Arc<Listing>> {
         let identity = root.identity();
         let kept = lock(&self.listings).iter().find(|it| it.identity == identity).cloned()?;
-        let is_same = |(folder, stamp): &(String, u64)| {
-            Stamp::of(root, folder).is_some_and(|it| it.hash == *stamp)
+        let stamps = |(): &mut (), batch: &&[String]| -> Vec<_> {
+            Stamp::of_all(root, batch).map(|stamp| Some(stamp?.hash)).collect()
         };
-        let all_same = |(): &mut (), batch: &&[(String, u64)]| batch.iter().all(is_same);
+        let stamps = || parallel::map(&parallel::batches(&kept.folders), || (), stamps);
         let holds =
             kept.sources.iter().all(|(path, was)| presence(path, None).as_ref() == Some(was))
-                && !parallel::map(&parallel::batches(&kept.folders), || (), all_same)
-                    .contains(&false);
+                && stamps().into_iter().flatten().eq(kept.stamps.iter().copied().map(Some));
         holds.then(|| Arc::clone(&kept.listing))
     }
 
@@ -106,13 +107,11 @@ impl Witnessed {
         }
         let witness = |path: PathBuf| presence(&path, Some(began)).map(|presence| (path, presence));
         let sources = sources.into_iter().map(witness).collect::<Option<_>>()?;
-        let stamp = |folder: &String| {
-            let stamp = Stamp::of(root, folder).filter(|stamp| stamp.is_settled_at(began))?;
-            Some((folder.clone(), stamp.hash))
-        };
-        let mut folders = listing.rules.keys().map(stamp).collect::<Option<Vec<_>>>()?;
+        let mut folders: Vec<_> = listing.rules.keys().cloned().collect();
         folders.sort_unstable();
-        Some(Self { identity: root.identity(), listing, folders, sources })
+        let settled = |stamp: Option<Stamp>| Some(stamp.filter(|it| it.is_settled_at(began))?.hash);
+        let stamps = Stamp::of_all(root, &folders).map(settled).collect::<Option<_>>()?;
+        Some(Self { identity: root.identity(), listing, folders, stamps, sources })
     }
 }
 

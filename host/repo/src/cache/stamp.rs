@@ -5,7 +5,6 @@
 //! it alone. Hence a stamp is kept only if it was old when the reading began.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 #[cfg(unix)]
@@ -14,6 +13,8 @@ use crate::root::Root;
 
 /// Several ticks of any system's clock.
 pub(super) const SETTLING_TIME: Duration = Duration::from_millis(50);
+#[cfg(target_os = "linux")]
+const FEW: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Stamp {
@@ -33,22 +34,26 @@ impl Stamp {
         Self::new(path, &statat(root.handle(), &*on_disk, AtFlags::SYMLINK_NOFOLLOW).ok()?)
     }
 
-    /// The stamps of files that lie in one folder. With more than a few, the kernel is spared the
-    /// way there for each.
-    pub(super) fn of_neighbours(
-        root: &Root,
-        paths: &[Arc<str>],
+    /// The stamps of sorted paths. With more than a few, the kernel is spared the way to the folder
+    /// that holds them all.
+    pub(super) fn of_all<'a>(
+        root: &'a Root,
+        paths: &'a [impl AsRef<str>],
     ) -> impl Iterator<Item = Option<Self>> {
         #[cfg(target_os = "linux")]
-        let folder = paths.get(2).and_then(|path| {
-            crate::linux::locate_folder(root.handle(), &names::on_disk(names::split(path).0))
+        let folder = paths.last().filter(|_| paths.len() > FEW).and_then(|last| {
+            let is_shared = |above: &&str| names::below(above, last.as_ref()).is_some();
+            let shared = names::folders_above(paths[0].as_ref()).take_while(is_shared).last()?;
+            Some((crate::linux::locate_folder(root.handle(), &names::on_disk(shared))?, shared))
         });
         paths.iter().map(move |path| {
+            let path = path.as_ref();
             #[cfg(target_os = "linux")]
-            if let Some(folder) = &folder {
-                let name = names::on_disk(names::split(path).1);
-                let stat =
-                    rustix::fs::statat(folder, &*name, rustix::fs::AtFlags::SYMLINK_NOFOLLOW);
+            if let Some((folder, shared)) = &folder
+                && let Some(rest) = names::below(shared, path).filter(|rest| !rest.is_empty())
+            {
+                let flags = rustix::fs::AtFlags::SYMLINK_NOFOLLOW;
+                let stat = rustix::fs::statat(folder, &*names::on_disk(rest), flags);
                 return Self::new(path, &stat.ok()?);
             }
             Self::of(root, path)

@@ -14,13 +14,15 @@ use super::segment::{Item, Segment};
 use super::stamp::Stamp;
 use super::table::{Table, TableWriter};
 use crate::root::Root;
-use crate::{count, names, parallel};
+use crate::{count, parallel};
 
 const HEADER: u64 = 0;
 const STAMPS: u64 = 1;
 pub(super) const FOLDERS: u64 = 2;
 /// A stamp and a key.
 const RECORD_BYTES: usize = 24;
+/// So many neighbours in a listing mostly lie in or just below one folder.
+const RUN: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Header {
@@ -109,9 +111,8 @@ impl View {
         if root.commit().is_some() {
             return paths.iter().map(|path| self.key(root, path)).collect();
         }
-        let folders = paths.chunk_by(|a, b| names::split(a).0 == names::split(b).0);
         // With no system call between them, the look-ups can wait for memory together.
-        let stamps: Vec<_> = folders.flat_map(|paths| Stamp::of_neighbours(root, paths)).collect();
+        let stamps: Vec<_> = paths.chunks(RUN).flat_map(|run| Stamp::of_all(root, run)).collect();
         stamps.into_iter().map(|stamp| self.keys.get(&stamp?.hash).copied()).collect()
     }
 

@@ -4,8 +4,9 @@ use std::{io, mem};
 
 use codegrep_core::{CallError, Cancel};
 
+use super::concordance::Concordance;
 use super::log::{Entry, Log};
-use super::memo::{PATHS, change_key};
+use super::memo::{MESSAGE_BYTES, PATHS, change_key};
 use super::reader::Reader;
 use super::{History, diff};
 use crate::cache::Cache;
@@ -31,9 +32,16 @@ impl History {
     pub(crate) fn remember(&self, cache: &Cache) {
         let is_whole =
             |log: &mut Log| log.reader.missed.is_empty() && lock(&self.missed).is_empty();
-        if let Some(log) = lock(&self.log).take_if(is_whole) {
-            cache.memory.keep_log(log);
+        let Some(mut log) = lock(&self.log).take_if(is_whole) else { return };
+        if let [Some(before), Some(last)] = log.counted.clone()
+            && before == last
+            && last.max_commits as usize <= RECENT_COMMITS
+            && last.max_message_bytes as usize <= MESSAGE_BYTES
+            && log.concordance.as_ref().is_none_or(|it| it.commits != last)
+        {
+            log.concordance = Concordance::of(&mut log, last).ok();
         }
+        cache.memory.keep_log(log);
     }
 
     /// Says whether anything was added. A history that cannot be read is for a search to report.

@@ -5,11 +5,16 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use codegrep_core::call::Commits;
 use codegrep_core::{CallError, Cancel};
 use gix_hash::ObjectId;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
+use super::concordance::Concordance;
+use super::memo::Stored;
 use super::reader::{FolderCommit, Reader};
 use crate::unless_cancelled;
 
@@ -23,6 +28,7 @@ pub(super) struct Entry {
     pub(super) is_merge: bool,
     pub(super) tree: ObjectId,
     pub(super) before: Before,
+    stored: Option<Stored>,
 }
 
 /// What a commit changed.
@@ -55,6 +61,9 @@ pub(crate) struct Log {
     /// The tree of each commit that has joined the frontier.
     met: FxHashMap<ObjectId, ObjectId>,
     passed_over: usize,
+    /// The commits of the last two counts in messages.
+    pub(super) counted: [Option<Commits>; 2],
+    pub(super) concordance: Option<Concordance>,
 }
 
 /// A commit that has just been looked up.
@@ -88,6 +97,8 @@ impl Log {
             frontier: BTreeMap::new(),
             met: FxHashMap::with_capacity_and_hasher(expected, Default::default()),
             passed_over: 0,
+            counted: [None, None],
+            concordance: None,
         };
         let head = log.look_up(head)?;
         log.meet(head);
@@ -99,29 +110,41 @@ impl Log {
         self.entries.len()
     }
 
-    pub(super) fn has_unread_commits(&self) -> bool {
-        !self.frontier.is_empty()
-    }
-
     pub(super) fn entry(&mut self, at: usize, cancel: &Cancel) -> Result<Option<Entry>, CallError> {
         while self.entries.len() <= at && self.advance(cancel)?.is_some() {}
         Ok(self.entries.get(at).copied())
     }
 
-    /// Messages are not kept, so only a commit that is new to the log comes with its own for free.
-    pub(super) fn with_message(
+    /// Gives `take` each commit that a call asks for and its message, until that says no. The
+    /// result tells whether there were more.
+    pub(super) fn each_message(
         &mut self,
-        at: usize,
-        max_bytes: usize,
+        call: &Commits,
         cancel: &Cancel,
-    ) -> Result<Option<(Entry, String)>, CallError> {
-        unless_cancelled(cancel)?;
-        let found = match at == self.entries.len() {
-            true => self.advance(cancel)?,
-            false => self.entry(at, cancel)?.map(|entry| (entry, None)),
-        };
-        let Some((entry, at_hand)) = found else { return Ok(None) };
-        Ok(Some((entry, self.reader.message(entry.id, at_hand, max_bytes)?)))
+        mut take: impl FnMut(&Entry, &str) -> bool,
+    ) -> Result<bool, CallError> {
+        let (sources, max_bytes) =
+            (Arc::clone(&self.reader.sources), call.max_message_bytes as usize);
+        for at in 0.. {
+            unless_cancelled(cancel)?;
+            // Messages are not kept, so only a commit that is new to the log has its own at hand.
+            let found = match self.entries.get(at) {
+                Some(&entry) => Some((entry, None)),
+                None => self.advance(cancel)?,
+            };
+            let Some((entry, at_hand)) = found else { break };
+            if at == call.max_commits as usize {
+                return Ok(true);
+            }
+            let goes_on = match entry.stored.and_then(|it| sources.memo.message(it, max_bytes)) {
+                Some(message) => take(&entry, message),
+                None => take(&entry, &self.reader.message(entry.id, at_hand, max_bytes)?),
+            };
+            if !goes_on {
+                return Ok(true);
+            }
+        }
+        Ok(!self.frontier.is_empty())
     }
 
     /// Adds the next commit to `entries`. After an error the log is as it was.
@@ -131,11 +154,12 @@ impl Log {
         {
             unless_cancelled(cancel)?;
             let (id, tree, is_merge) = (*id, commit.tree, commit.parents.len() > 1);
+            let stored = commit.stored;
             let is_edge = self.shallow.contains(&id);
-            let parents = if is_edge { Vec::new() } else { commit.parents.clone() };
+            let parents = if is_edge { SmallVec::new() } else { commit.parents.clone() };
             let has_lost_parents = parents.len() < commit.parents.len();
             let parents = parents.into_iter().map(|parent| self.look_up(parent));
-            let mut parents = parents.collect::<Result<Vec<_>, _>>()?;
+            let mut parents = parents.collect::<Result<SmallVec<[_; 2]>, _>>()?;
             let message = self.frontier.remove(&key).and_then(|(_, commit)| commit.message);
 
             // Like `git log FOLDER`, follow only the parent that the folder came from unchanged.
@@ -152,7 +176,7 @@ impl Log {
                 None => Before::Nothing,
             };
             parents.into_iter().for_each(|parent| self.meet(parent));
-            let entry = Entry { id, is_merge, tree, before };
+            let entry = Entry { id, is_merge, tree, before, stored };
             self.entries.push(entry);
             return Ok(Some((entry, message)));
         }

@@ -36,6 +36,14 @@ pub(super) struct Record<'a> {
     pub(super) is_cut: bool,
 }
 
+/// The place of a message in the [`Memo`].
+#[derive(Clone, Copy)]
+pub(super) struct Stored {
+    start: usize,
+    bytes: u16,
+    is_cut: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Memo {
     place: PathBuf,
@@ -66,10 +74,22 @@ impl Memo {
         self.starts.len()
     }
 
-    pub(super) fn commit(&self, id: ObjectId) -> Option<Record<'_>> {
+    /// A commit, and where its message lies.
+    pub(super) fn commit(&self, id: ObjectId) -> Option<(Record<'_>, Stored)> {
         let start = *self.starts.get(&short(id.as_bytes()))?;
         let record: Record = postcard::from_bytes(&self.records[start..]).ok()?;
-        (record.id == id.as_bytes()).then_some(record)
+        let start = record.message.as_ptr().addr() - self.records.as_ptr().addr();
+        let stored = Stored { start, bytes: record.message.len() as u16, is_cut: record.is_cut };
+        (record.id == id.as_bytes()).then_some((record, stored))
+    }
+
+    /// `None` if it was cut to less than `max_bytes`.
+    pub(super) fn message(&self, stored: Stored, max_bytes: usize) -> Option<&str> {
+        let message = &self.records[stored.start..][..stored.bytes.into()];
+        // A character that the cut splits is left out.
+        let start = &message[..message.len().min(max_bytes)];
+        let start = str::from_utf8(start).or_else(|it| str::from_utf8(&start[..it.valid_up_to()]));
+        start.ok().filter(|_| !stored.is_cut || max_bytes <= MESSAGE_BYTES)
     }
 
     /// The first [`PATHS`] files in which two trees differ.

@@ -1,12 +1,11 @@
 //! The `messages` call, which spares a policy reading thousands of them.
 
-use codegrep_conventions::words::fold;
 use codegrep_core::call::{MessageTerms, Messages};
 use codegrep_core::{CallError, Cancel};
 use gix_hash::ObjectId;
 use rustc_hash::FxHashSet;
 
-use super::History;
+use super::{History, Log};
 use crate::cache::Cache;
 use crate::count;
 use crate::room::Room;
@@ -21,35 +20,53 @@ impl History {
         call: &Messages,
         cancel: &Cancel,
     ) -> Result<MessageTerms, CallError> {
-        let mut found =
-            MessageTerms { holders: vec![Vec::new(); call.terms.len()], ..Default::default() };
-        self.with_log(root, cache, |log| {
-            let lexicon = Lexicon::new(&call.terms, cancel)?;
-            let mut counter = Counter::new(&lexicon, call.terms.len(), cancel);
-            let references = References::new(&call.references);
-            let mut room = Room::new(root.limits().result_bytes);
-            let max_bytes = call.commits.max_message_bytes as usize;
-            while let at = found.words.len()
-                && let Some((entry, message)) = log.with_message(at, max_bytes, cancel)?
-            {
-                let counted = counter.count("", fold(&message).as_bytes(), 0);
-                let at = count(at);
-                if at == call.commits.max_commits
-                    || !room.take(counted.hits.len() * size_of::<u32>())
-                {
-                    found.cut = true;
-                    return Ok(());
-                }
-                found.words.push(counted.words);
-                counted.hits.iter().for_each(|&(term, _)| found.holders[term as usize].push(at));
-                found.merges.extend(entry.is_merge.then_some(at));
-                found.referenced.extend(references.mean(entry.id, &message).then_some(at));
+        let found = self.with_log(root, cache, |log| {
+            log.counted = [log.counted[1].take(), Some(call.commits.clone())];
+            let room = Room::new(root.limits().result_bytes);
+            let concordance = log.concordance.as_ref().filter(|it| it.commits == call.commits);
+            let Some(mut found) = concordance.and_then(|it| it.count(&call.terms, room, cancel))
+            else {
+                return scan(log, call, room, cancel);
+            };
+            if !call.references.is_empty() {
+                let (references, mut positions) = (References::new(&call.references), 0..);
+                log.each_message(&call.commits, cancel, |entry, message| {
+                    let at = positions.next().filter(|_| references.mean(entry.id, message));
+                    found.referenced.extend(at);
+                    true
+                })?;
             }
-            found.cut = log.has_unread_commits();
-            Ok(())
-        })?;
-        Ok(found)
+            Ok(found)
+        });
+        Ok(found?.unwrap_or_else(|| nothing(call)))
     }
+}
+
+fn nothing(call: &Messages) -> MessageTerms {
+    MessageTerms { holders: vec![Vec::new(); call.terms.len()], ..Default::default() }
+}
+
+fn scan(
+    log: &mut Log,
+    call: &Messages,
+    mut room: Room,
+    cancel: &Cancel,
+) -> Result<MessageTerms, CallError> {
+    let lexicon = Lexicon::new(&call.terms, cancel)?;
+    let mut counter = Counter::new(&lexicon, call.terms.len(), cancel);
+    let (references, mut found) = (References::new(&call.references), nothing(call));
+    found.cut = log.each_message(&call.commits, cancel, |entry, message| {
+        let (at, (words, terms)) = (count(found.words.len()), counter.terms_in(message));
+        if !room.take(size_of_val(terms)) {
+            return false;
+        }
+        found.words.push(words);
+        terms.iter().for_each(|&term| found.holders[term as usize].push(at));
+        found.merges.extend(entry.is_merge.then_some(at));
+        found.referenced.extend(references.mean(entry.id, message).then_some(at));
+        true
+    })?;
+    Ok(found)
 }
 
 struct References<'a> {
@@ -77,7 +94,8 @@ impl<'a> References<'a> {
             numbers.any(|number| self.numbers.contains(number))
         };
         let has_id = || {
-            let id = id.to_string();
+            let mut hex = gix_hash::Kind::hex_buf();
+            let id = id.hex_to_buf(&mut hex);
             self.lengths
                 .iter()
                 .filter_map(|&end| id.get(..end))

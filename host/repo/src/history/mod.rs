@@ -3,6 +3,7 @@
 //! Only Git's object store is opened, never a whole repository. So no configuration, hook,
 //! replacement or graft has any effect, and no reference is read but the one searched.
 
+mod concordance;
 mod diff;
 mod keep;
 mod log;
@@ -47,17 +48,15 @@ impl History {
     ) -> Result<CommitLog, CallError> {
         let listed = self.with_log(root, cache, |log| {
             let mut room = Room::new(root.limits().result_bytes);
-            let (mut commits, max_bytes) = (Vec::new(), call.max_message_bytes as usize);
-            while let Some((entry, message)) = log.with_message(commits.len(), max_bytes, cancel)? {
+            let mut commits = Vec::new();
+            let cut = log.each_message(call, cancel, |entry, message| {
                 let id = entry.id.hex_to_buf(&mut gix_hash::Kind::hex_buf()).to_owned();
-                if commits.len() == call.max_commits as usize
-                    || !room.take(id.len() + message.len())
-                {
-                    return Ok(CommitLog { commits, cut: true });
-                }
-                commits.push(Commit { id, message, merge: entry.is_merge });
-            }
-            Ok(CommitLog { commits, cut: log.has_unread_commits() })
+                let fits = room.take(id.len() + message.len());
+                let commit = || Commit { id, message: message.into(), merge: entry.is_merge };
+                commits.extend(fits.then(commit));
+                fits
+            })?;
+            Ok(CommitLog { commits, cut })
         });
         Ok(listed?.unwrap_or_default())
     }

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use codegrep_core::CallError;
 use gix_hash::ObjectId;
+use smallvec::SmallVec;
 
-use super::memo::{MESSAGE_BYTES, Memo, Record};
+use super::memo::{MESSAGE_BYTES, Memo, Record, Stored};
 use crate::git_folders::GitFolders;
 use crate::mask_message;
 use crate::objects::{Objects, Store, unreadable};
@@ -33,10 +34,11 @@ pub(super) struct Reader {
 pub(super) struct FolderCommit {
     /// The tree of the root's folder.
     pub(super) tree: ObjectId,
-    pub(super) parents: Vec<ObjectId>,
+    pub(super) parents: SmallVec<[ObjectId; 2]>,
     pub(super) seconds: i64,
     /// Not yet masked. It is here if it came for free.
     pub(super) message: Option<String>,
+    pub(super) stored: Option<Stored>,
 }
 
 impl Reader {
@@ -52,7 +54,8 @@ impl Reader {
 
     /// `None` if the commit does not have the root's folder.
     pub(super) fn commit(&mut self, id: ObjectId) -> Result<Option<FolderCommit>, CallError> {
-        if let Some(Record { tree, parents, seconds, .. }) = self.sources.memo.commit(id) {
+        if let Some((Record { tree, parents, seconds, .. }, stored)) = self.sources.memo.commit(id)
+        {
             let ids = |bytes: &[u8]| ObjectId::try_from(bytes).ok();
             let parents = parents.chunks(id.as_bytes().len()).filter_map(ids).collect();
             return Ok(ids(tree).map(|tree| FolderCommit {
@@ -60,6 +63,7 @@ impl Reader {
                 parents,
                 seconds,
                 message: None,
+                stored: Some(stored),
             }));
         }
         let commit = self.stored(id)?;
@@ -67,23 +71,19 @@ impl Reader {
         Ok(commit)
     }
 
-    /// The start of a commit's message, masked.
+    /// The start of a commit's message, masked, from Git's objects unless it is at hand.
     pub(super) fn message(
         &mut self,
         id: ObjectId,
         at_hand: Option<String>,
         max_bytes: usize,
     ) -> Result<String, CallError> {
-        let start = |message: &str| message[..message.floor_char_boundary(max_bytes)].to_owned();
-        let record = self.sources.memo.commit(id);
-        if let Some(record) = record.filter(|it| !it.is_cut || max_bytes <= MESSAGE_BYTES) {
-            return str::from_utf8(record.message).map(start).map_err(unreadable);
-        }
         let message = match at_hand {
             Some(message) => message,
             None => self.objects()?.commit(id)?.message,
         };
-        Ok(start(&mask_message(&message)))
+        let message = mask_message(&message);
+        Ok(message[..message.floor_char_boundary(max_bytes)].to_owned())
     }
 
     /// The bytes that the memo keeps of a commit.
@@ -107,8 +107,9 @@ impl Reader {
         let sources = Arc::clone(&self.sources);
         let objects = self.objects()?;
         let commit = objects.commit(id)?;
-        let (parents, seconds, message) = (commit.parents, commit.seconds, Some(commit.message));
+        let (parents, seconds, message) =
+            (commit.parents.into(), commit.seconds, Some(commit.message));
         let tree = objects.subtree(commit.tree, &sources.folder)?;
-        Ok(tree.map(|tree| FolderCommit { tree, parents, seconds, message }))
+        Ok(tree.map(|tree| FolderCommit { tree, parents, seconds, message, stored: None }))
     }
 }

@@ -9,12 +9,14 @@ pub(crate) mod installed;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use codegrep_conventions::paths;
 use codegrep_core::call::{Origin, OriginList, Outcome};
 use codegrep_core::{Cancel, Limits};
 
 use crate::cache::Known;
 use crate::cache::view::View;
 use crate::room::Room;
+use crate::rules::Rules;
 use crate::scan::{Reader, Search};
 use crate::select::Files;
 use crate::walk::Listing;
@@ -32,9 +34,12 @@ impl<'a> OriginSearch<'a> {
         Self { files, listing, room: Room::new(limits.result_bytes), found: Mutex::default() }
     }
 
+    fn rules_of(&self, path: &str) -> Option<&Rules> {
+        self.listing.rules.get(names::split(path).0).map(Arc::as_ref)
+    }
+
     /// `generated` has the sources that the file names, if it looks generated.
-    fn add(&self, path: &str, generated: Option<&[String]>, room: &mut Room) {
-        let Some(rules) = self.listing.rules.get(names::split(path).0) else { return };
+    fn add(&self, rules: &Rules, path: &str, generated: Option<&[String]>, room: &mut Room) {
         let mut warnings = Vec::new();
         if let Some(kind) = rules.origin(path, generated.is_some(), &mut warnings) {
             let sources = generated.unwrap_or_default().to_vec();
@@ -51,7 +56,9 @@ impl Search for OriginSearch<'_> {
     fn reader<'a>(&'a self, _: &'a Cancel) -> Reader<'a> {
         let mut room = self.room;
         Box::new(move |path, text| {
-            self.add(path, generated::sources(path, text).as_deref(), &mut room)
+            if let Some(rules) = self.rules_of(path) {
+                self.add(rules, path, generated::sources(path, text).as_deref(), &mut room);
+            }
         })
     }
 
@@ -64,7 +71,10 @@ impl Search for OriginSearch<'_> {
             &parallel::long_batches(known),
             || self.room,
             |room, batch| {
-                batch.iter().for_each(|file| self.add(file.path, file.generated, room));
+                for files in batch.chunk_by(|a, b| paths::folder(a.path) == paths::folder(b.path)) {
+                    let Some(rules) = self.rules_of(files[0].path) else { continue };
+                    files.iter().for_each(|file| self.add(rules, file.path, file.generated, room));
+                }
             },
         );
         true

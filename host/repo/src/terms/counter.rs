@@ -6,6 +6,7 @@
 use std::mem;
 use std::ops::{ControlFlow, Range};
 
+use codegrep_conventions::words::fold;
 use codegrep_core::Cancel;
 use codegrep_core::call::FileTerms;
 
@@ -66,6 +67,28 @@ impl<'a> Counter<'a> {
 
     pub(crate) fn count(&mut self, path: &str, text: &[u8], max_places: usize) -> FileTerms {
         self.max_places = max_places;
+        let words = self.read(text);
+        let hits = self.take_hits().collect();
+        FileTerms { path: path.to_owned(), words, hits, places: self.places(text) }
+    }
+
+    /// For a short text, where allocating costs as much as counting: how many words it has, and
+    /// the terms that it holds.
+    pub(crate) fn terms_in(&mut self, text: &str) -> (u32, &[u32]) {
+        self.max_places = 0;
+        let words = self.read(fold(text).as_bytes());
+        self.terms_seen.iter().for_each(|&term| self.tallies[term as usize] = Tally::default());
+        (words, &self.terms_seen)
+    }
+
+    fn take_hits(&mut self) -> impl Iterator<Item = (u32, u32)> {
+        let tallies = &mut self.tallies;
+        self.terms_seen.iter().map(|&term| (term, mem::take(&mut tallies[term as usize]).count))
+    }
+
+    /// Tallies the text's terms, and gives the number of its words.
+    fn read(&mut self, text: &[u8]) -> u32 {
+        self.terms_seen.clear();
         let lexicon = self.lexicon;
         let mut candidates = mem::take(&mut self.candidates);
         let (mut words, mut passed) = (0, 0);
@@ -82,11 +105,8 @@ impl<'a> Counter<'a> {
         });
         let _ = self.match_batch(text, &candidates[..passed], 0);
         self.candidates = candidates;
-
         self.terms_seen.sort_unstable();
-        let take = |term: u32| (term, mem::take(&mut self.tallies[term as usize]).count);
-        let hits = self.terms_seen.drain(..).map(take).collect();
-        FileTerms { path: path.to_owned(), words: count(words), hits, places: self.places(text) }
+        count(words)
     }
 
     /// Counts the terms that start at each known word but the last `held_back`.
@@ -136,14 +156,16 @@ impl<'a> Counter<'a> {
     }
 
     fn places(&mut self, text: &[u8]) -> Vec<(u32, u32)> {
-        let (mut line, mut counted) = (1, 0);
+        let mut line_ends = memchr::memchr_iter(b'\n', text).peekable();
+        let mut line = 1;
         let to_line = |(term, offset): (u32, usize)| {
-            line += count(memchr::memchr_iter(b'\n', &text[counted..offset]).count());
-            counted = offset;
+            while line_ends.next_if(|&end| end < offset).is_some() {
+                line += 1;
+            }
             (term, line)
         };
         let mut places: Vec<_> = self.offsets.drain(..).map(to_line).collect();
-        places.sort_by_key(|&(term, line)| (line, term));
+        places.chunk_by_mut(|a, b| a.1 == b.1).for_each(<[_]>::sort_unstable);
         places
     }
 }

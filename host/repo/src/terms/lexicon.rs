@@ -1,14 +1,16 @@
 //! The spellings of a call's terms, as a trie of words.
 
 use std::ops::{ControlFlow, Range};
+use std::sync::{Arc, Mutex};
 
 use codegrep_conventions::words::fold;
 use codegrep_core::call::Term;
 use codegrep_core::{CallError, Cancel};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::words::each_word;
-use crate::{count, unless_cancelled};
+use crate::{count, lock, unless_cancelled};
 
 const KEY_BYTES: usize = size_of::<u128>();
 const FILTER_BITS: u32 = 16;
@@ -19,7 +21,7 @@ pub(super) type NodeId = u32;
 #[derive(Default)]
 pub(super) struct Node {
     /// The terms that are spelled so, and whether each must be whole.
-    pub(super) terms: Vec<(u32, bool)>,
+    pub(super) terms: SmallVec<[(u32, bool); 2]>,
     /// Some spelling goes on after this sequence.
     has_children: bool,
     /// This word is in some spelling, after its first.
@@ -37,14 +39,31 @@ pub(crate) struct Lexicon {
     longest: usize,
 }
 
+/// A request's latest lexicon, with its terms. A policy often counts terms, and then places them.
+#[derive(Default)]
+pub(crate) struct LastLexicon(Mutex<Option<(Vec<u8>, Arc<Lexicon>)>>);
+
+impl LastLexicon {
+    /// `None` once the turn is cancelled.
+    pub(super) fn of(&self, terms: &[Term], cancel: &Cancel) -> Option<Arc<Lexicon>> {
+        let spelled = postcard::to_allocvec(terms).ok()?;
+        let last = lock(&self.0).take().filter(|(other, _)| *other == spelled);
+        let new = || Lexicon::new(terms, cancel).ok().map(Arc::new);
+        let lexicon = last.map(|(_, lexicon)| lexicon).or_else(new)?;
+        *lock(&self.0) = Some((spelled, Arc::clone(&lexicon)));
+        Some(lexicon)
+    }
+}
+
 impl Lexicon {
     pub(crate) fn new(terms: &[Term], cancel: &Cancel) -> Result<Self, CallError> {
+        let spellings = terms.iter().map(|term| term.spellings.len()).sum();
         let mut lexicon = Self {
             filter: Box::new([false; 1 << FILTER_BITS]),
-            short_words: FxHashMap::default(),
+            short_words: FxHashMap::with_capacity_and_hasher(spellings, FxBuildHasher),
             long_words: FxHashMap::default(),
-            children: FxHashMap::default(),
-            nodes: Vec::new(),
+            children: FxHashMap::with_capacity_and_hasher(spellings, FxBuildHasher),
+            nodes: Vec::with_capacity(spellings),
             longest: 0,
         };
         for (number, term) in (0..).zip(terms) {
@@ -92,7 +111,7 @@ impl Lexicon {
 
     /// `None` for a spelling with no words.
     fn add_spelling(&mut self, spelling: &[u8]) -> Option<NodeId> {
-        let mut words = Vec::new();
+        let mut words = SmallVec::<[NodeId; 8]>::new();
         each_word(spelling, |word| {
             words.push(self.add_word(spelling, word));
             ControlFlow::Continue(())

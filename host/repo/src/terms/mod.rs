@@ -10,7 +10,7 @@ mod tests;
 mod words;
 
 use std::mem::take;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use codegrep_conventions::words::fold;
 use codegrep_core::call::{FileTerms, Keep, Outcome, TermCounts, Terms};
@@ -18,8 +18,8 @@ use codegrep_core::{CallError, Cancel, Limits};
 
 use self::columns::Columns;
 pub(crate) use self::counter::Counter;
-pub(crate) use self::lexicon::Lexicon;
-pub(crate) use self::posted::post_words;
+pub(crate) use self::lexicon::{LastLexicon, Lexicon};
+pub(crate) use self::posted::{post_words, word_keys};
 use crate::cache::Known;
 use crate::cache::view::View;
 use crate::room::Room;
@@ -37,7 +37,7 @@ pub(crate) struct TermSearch<'a> {
     files: &'a Files,
     cancel: &'a Cancel,
     /// A count that is wholly from the cache has no use for it.
-    lexicon: OnceLock<Option<Lexicon>>,
+    lexicon: OnceLock<Option<Arc<Lexicon>>>,
     result_bytes: usize,
     found: Mutex<Vec<FileTerms>>,
     recalled: Mutex<Columns>,
@@ -76,7 +76,7 @@ impl<'a> TermSearch<'a> {
 
     /// `None` once the turn is cancelled.
     fn lexicon(&self) -> Option<&Lexicon> {
-        self.lexicon.get_or_init(|| Lexicon::new(&self.call.terms, self.cancel).ok()).as_ref()
+        self.lexicon.get_or_init(|| self.files.lexicon.of(&self.call.terms, self.cancel)).as_deref()
     }
 
     /// The room for all files, before any are chosen.

@@ -122,13 +122,11 @@ impl Choice<'_> {
             }
         }
         let read_paths = |counter: &mut Counter, rows: &&[u32]| -> Vec<(f32, Role)> {
-            let read_path = |&row: &u32| {
-                let path = &self.columns.rows[row as usize].0;
-                let hits = counter.count("", fold(path).as_bytes(), 0).hits;
-                let worth = hits.into_iter().map(|(term, _)| IN_PATH * worths[term as usize]);
-                (worth.sum(), paths::role(path))
+            let paths = || rows.iter().map(|&row| &*self.columns.rows[row as usize].0);
+            let worth = |path| {
+                counter.terms_in(path).1.iter().map(|&term| IN_PATH * worths[term as usize]).sum()
             };
-            rows.iter().map(read_path).collect()
+            paths().map(worth).zip(paths::roles(paths())).collect()
         };
         let counter = || Counter::new(lexicon, worths.len(), cancel);
         let of_paths = parallel::map(&parallel::long_batches(self.rows), counter, read_paths);

@@ -10,6 +10,7 @@ use std::ops::ControlFlow;
 use codegrep_conventions::words::fold;
 use codegrep_core::Cancel;
 use codegrep_core::call::Term;
+use smallvec::SmallVec;
 use twox_hash::XxHash3_64;
 
 use super::words::{each_word, ends_identifier, starts_identifier};
@@ -27,13 +28,13 @@ const MAX_WORDS: usize = 64;
 /// Posts a text's words and pairs, and returns how many words it has.
 pub(crate) fn post_words(text: &str, piece: &mut Piece) -> u32 {
     let text = fold(text);
-    let (text, mut lower) = (text.as_bytes(), Vec::new());
+    let text = text.as_bytes();
     let (mut words, mut pairs) = (Vec::new(), Vec::new());
     let mut before: Option<(u64, u32)> = None;
     each_word(text, |place| {
         let starts = if starts_identifier(text, place.start) { STARTS } else { 0 };
         let ends = if ends_identifier(text, place.end) { ENDS } else { 0 };
-        let key = word_key(&text[place], &mut lower);
+        let key = word_key(&text[place]);
         if let Some((first, starts)) = before.replace((key, starts)) {
             pairs.push((pair_key(first, key), count(words.len() - 1) << FLAG_BITS | starts | ends));
         }
@@ -60,10 +61,20 @@ pub(crate) fn post_words(text: &str, piece: &mut Piece) -> u32 {
     count(words.len())
 }
 
-fn word_key(word: &[u8], lower: &mut Vec<u8>) -> u64 {
-    lower.clear();
-    lower.extend(word.iter().map(u8::to_ascii_lowercase));
-    XxHash3_64::oneshot(lower) | SIFTED
+/// A number for each word of a short text, whatever its case.
+pub(crate) fn word_keys(text: &str) -> SmallVec<[u64; 4]> {
+    let (text, mut keys) = (fold(text), SmallVec::new());
+    each_word(text.as_bytes(), |place| {
+        keys.push(word_key(&text.as_bytes()[place]));
+        ControlFlow::Continue(())
+    });
+    keys
+}
+
+fn word_key(word: &[u8]) -> u64 {
+    let mut lower = SmallVec::<[u8; 32]>::from_slice(word);
+    lower.make_ascii_lowercase();
+    XxHash3_64::oneshot(&lower) | SIFTED
 }
 
 fn pair_key(first: u64, second: u64) -> u64 {
@@ -72,23 +83,14 @@ fn pair_key(first: u64, second: u64) -> u64 {
 
 /// A term whose spellings never start at the same word, so that their counts add up.
 pub(super) struct Plan {
-    spellings: Vec<Vec<u64>>,
+    spellings: Vec<SmallVec<[u64; 4]>>,
     whole: bool,
 }
 
 impl Plan {
     /// `None` if only a scan can count it.
     pub(super) fn of(term: &Term) -> Option<Self> {
-        let mut lower = Vec::new();
-        let mut keys = |spelling: &String| {
-            let (spelling, mut keys) = (fold(spelling), Vec::new());
-            each_word(spelling.as_bytes(), |place| {
-                keys.push(word_key(&spelling.as_bytes()[place], &mut lower));
-                ControlFlow::Continue(())
-            });
-            keys
-        };
-        let mut spellings: Vec<_> = term.spellings.iter().map(&mut keys).collect();
+        let mut spellings: Vec<_> = term.spellings.iter().map(|it| word_keys(it)).collect();
         spellings.retain(|words| !words.is_empty());
         spellings.sort_unstable();
         spellings.dedup();

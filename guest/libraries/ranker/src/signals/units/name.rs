@@ -1,6 +1,6 @@
 //! How the issue names each definition: by its words, in full, or in a stack trace.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Entry;
 use crate::context::{Context, Reading, worth_of};
@@ -26,9 +26,11 @@ pub(super) fn add(table: &mut Table, context: &Context, files: &[Parsed], entrie
     add("name.top_level", &|it| own(it) * f32::from(it.owner.words == 0));
     add("name.exact", &|it| it.own.exact);
     // A method that many classes of the file have says little by its name alone.
-    let namesakes = |it: &Entry| {
-        it.file.units.iter().filter(|other| other.own_name() == it.unit.own_name()).count() as f32
-    };
+    let mut counts = FxHashMap::<_, f32>::default();
+    for it in entries.iter().filter(|it| own(it) > 0.0) {
+        *counts.entry((it.place, it.unit.own_name())).or_default() += 1.0;
+    }
+    let namesakes = |it: &Entry| counts[&(it.place, it.unit.own_name())];
     add("name.alone", &|it| if own(it) > 0.0 { own(it) / namesakes(it) } else { 0.0 });
 
     let (words, title) = (context.word_worths(Term::weight), context.word_worths(Term::in_title));
