@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use codegrep_core::{CallError, CallErrorKind, Cancel};
 use rustc_hash::FxHashMap;
 
-use crate::cache::Recall;
+use crate::cache::{KnownFolder, Recall};
 use crate::deny::Deny;
 use crate::root::{Kind, Root};
 use crate::rules::{Rules, Verdict, bears_on_rules};
@@ -85,8 +85,10 @@ impl Walk<'_> {
 
     fn read_batch(&self, batch: &[Folder]) -> (Listing, Vec<Folder>) {
         let (mut part, mut subfolders) = (Listing::default(), Vec::new());
+        let paths: Vec<_> = batch.iter().map(|folder| &*folder.path).collect();
+        let mut known = self.recall.into_iter().flat_map(|it| it.folders(self.root, &paths));
         for folder in batch.iter().take_while(|_| self.may_go_on().is_ok()) {
-            match self.read_folder(folder, &mut part, &mut subfolders) {
+            match self.read_folder(folder, known.next().flatten(), &mut part, &mut subfolders) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => {
                     part.warnings.push(format!("cannot list `{}`: {error}", folder.path));
                     part.unreadable_folders.push(folder.path.clone());
@@ -101,10 +103,10 @@ impl Walk<'_> {
     fn read_folder(
         &self,
         folder: &Folder,
+        known: Option<KnownFolder>,
         part: &mut Listing,
         subfolders: &mut Vec<Folder>,
     ) -> io::Result<()> {
-        let known = self.recall.and_then(|recall| recall.folder(self.root, &folder.path));
         let covers = if known.is_some() { Deny::covers_on_request } else { Deny::covers };
         let all_listed_by = known.as_ref().and_then(|known| known.all_listed_by);
         let entries = known.map_or_else(|| self.root.entries(&folder.path), |it| Ok(it.entries))?;
@@ -114,8 +116,12 @@ impl Walk<'_> {
 
         let is_all_listed = all_listed_by.is_some() && all_listed_by == rules.digest();
         let files_before = part.files.len();
+        let mut path = names::join(&folder.path, "");
+        let start = path.len();
         for (name, kind) in entries.iter().take_while(|_| !self.cancel.is_cancelled()) {
-            let (path, is_folder) = (names::join(&folder.path, name), *kind == Kind::Folder);
+            path.truncate(start);
+            path.push_str(name);
+            let is_folder = *kind == Kind::Folder;
             part.rule_files.extend(bears_on_rules(name).then(|| path.clone()));
             if *kind == Kind::Other || covers(self.root.deny(), &path, is_folder) {
                 continue;
@@ -124,12 +130,13 @@ impl Walk<'_> {
                 (!is_all_listed).then(|| rules.judge(&path, is_folder, &mut part.warnings));
             match verdict.unwrap_or(Verdict::Listed) {
                 Verdict::Ignored => {}
-                _ if !is_folder => part.files.push(path.into()),
+                _ if !is_folder => part.files.push(path.as_str().into()),
                 Verdict::Listed => {
-                    subfolders.push(Folder { path, outer_rules: Arc::clone(&rules) })
+                    subfolders.push(Folder { path: path.clone(), outer_rules: Arc::clone(&rules) })
                 }
                 Verdict::Tracked => {
-                    subfolders.push(Folder { path, outer_rules: rules.only_tracked() });
+                    subfolders
+                        .push(Folder { path: path.clone(), outer_rules: rules.only_tracked() });
                 }
             }
         }

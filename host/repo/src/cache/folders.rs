@@ -40,9 +40,15 @@ impl Folders {
         Self { bytes, starts }
     }
 
-    pub(super) fn get(&self, root: &Root, folder: &str) -> Option<KnownFolder> {
-        let stamp = (!self.starts.is_empty()).then(|| Stamp::of(root, folder))??;
-        postcard::from_bytes(&self.bytes[*self.starts.get(&stamp.hash)?..]).ok()
+    /// Empty if no folder at all is known.
+    pub(super) fn get(&self, root: &Root, folders: &[&str]) -> Vec<Option<KnownFolder>> {
+        if self.starts.is_empty() {
+            return Vec::new();
+        }
+        let known = |stamp: Option<Stamp>| {
+            postcard::from_bytes(&self.bytes[*self.starts.get(&stamp?.hash)?..]).ok()
+        };
+        Stamp::of_all(root, folders).map(known).collect()
     }
 
     /// The bytes for [`Folders::new`]. A folder with a denied name is left out, name and all.

@@ -32,6 +32,7 @@ use codegrep_core::system::is_private;
 use serde::{Deserialize, Serialize};
 
 pub use self::fill::Progress;
+pub(crate) use self::folders::KnownFolder;
 pub(crate) use self::memory::Memory;
 pub(crate) use self::recall::{Known, Recall};
 pub use self::space::Occupancy;

@@ -56,9 +56,9 @@ impl Recall {
         self.view.get_or_init(|| View::open(&self.place))
     }
 
-    pub(crate) fn folder(&self, root: &Root, folder: &str) -> Option<KnownFolder> {
+    pub(crate) fn folders(&self, root: &Root, folders: &[&str]) -> Vec<Option<KnownFolder>> {
         let read = || Table::open(&self.place).and_then(|table| table.take(view::FOLDERS));
-        self.folders.get_or_init(|| Folders::new(read().unwrap_or_default())).get(root, folder)
+        self.folders.get_or_init(|| Folders::new(read().unwrap_or_default())).get(root, folders)
     }
 
     /// Parts `paths` into the known and those to be read. A binary file that is not named like code

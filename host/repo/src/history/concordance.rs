@@ -20,10 +20,10 @@ pub(super) struct Concordance {
 impl Concordance {
     pub(super) fn of(log: &mut Log, commits: Commits) -> Result<Self, CallError> {
         let (mut plain, mut holders) = (MessageTerms::default(), FxHashMap::<_, Vec<_>>::default());
-        plain.cut = log.each_message(&commits, &Cancel::default(), |entry, message| {
-            let (at, words) = (count(plain.words.len()), word_keys(message));
+        plain.cut = log.each_message(&commits, &Cancel::default(), |message| {
+            let (at, words) = (count(plain.words.len()), word_keys(message.text));
             plain.words.push(count(words.len()));
-            plain.merges.extend(entry.is_merge.then_some(at));
+            plain.merges.extend(message.is_merge.then_some(at));
             for word in words {
                 let holders = holders.entry(word).or_default();
                 holders.extend((holders.last() != Some(&at)).then_some(at));

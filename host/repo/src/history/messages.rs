@@ -2,9 +2,9 @@
 
 use codegrep_core::call::{MessageTerms, Messages};
 use codegrep_core::{CallError, Cancel};
-use gix_hash::ObjectId;
 use rustc_hash::FxHashSet;
 
+use super::log::Message;
 use super::{History, Log};
 use crate::cache::Cache;
 use crate::count;
@@ -30,8 +30,8 @@ impl History {
             };
             if !call.references.is_empty() {
                 let (references, mut positions) = (References::new(&call.references), 0..);
-                log.each_message(&call.commits, cancel, |entry, message| {
-                    let at = positions.next().filter(|_| references.mean(entry.id, message));
+                log.each_message(&call.commits, cancel, |message| {
+                    let at = positions.next().filter(|_| references.mean(&message));
                     found.referenced.extend(at);
                     true
                 })?;
@@ -55,15 +55,15 @@ fn scan(
     let lexicon = Lexicon::new(&call.terms, cancel)?;
     let mut counter = Counter::new(&lexicon, call.terms.len(), cancel);
     let (references, mut found) = (References::new(&call.references), nothing(call));
-    found.cut = log.each_message(&call.commits, cancel, |entry, message| {
-        let (at, (words, terms)) = (count(found.words.len()), counter.terms_in(message));
+    found.cut = log.each_message(&call.commits, cancel, |message| {
+        let (at, (words, terms)) = (count(found.words.len()), counter.terms_in(message.text));
         if !room.take(size_of_val(terms)) {
             return false;
         }
         found.words.push(words);
         terms.iter().for_each(|&term| found.holders[term as usize].push(at));
-        found.merges.extend(entry.is_merge.then_some(at));
-        found.referenced.extend(references.mean(entry.id, message).then_some(at));
+        found.merges.extend(message.is_merge.then_some(at));
+        found.referenced.extend(references.mean(&message).then_some(at));
         true
     })?;
     Ok(found)
@@ -85,9 +85,9 @@ impl<'a> References<'a> {
         Self { numbers, lengths: ids.iter().map(|id| id.len()).collect(), ids }
     }
 
-    fn mean(&self, id: ObjectId, message: &str) -> bool {
+    fn mean(&self, Message { id, text, .. }: &Message) -> bool {
         let has_number = || {
-            let mut numbers = message
+            let mut numbers = text
                 .split('#')
                 .skip(1)
                 .filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());

@@ -49,10 +49,11 @@ impl History {
         let listed = self.with_log(root, cache, |log| {
             let mut room = Room::new(root.limits().result_bytes);
             let mut commits = Vec::new();
-            let cut = log.each_message(call, cancel, |entry, message| {
-                let id = entry.id.hex_to_buf(&mut gix_hash::Kind::hex_buf()).to_owned();
-                let fits = room.take(id.len() + message.len());
-                let commit = || Commit { id, message: message.into(), merge: entry.is_merge };
+            let cut = log.each_message(call, cancel, |message| {
+                let id = message.id.hex_to_buf(&mut gix_hash::Kind::hex_buf()).to_owned();
+                let fits = room.take(id.len() + message.text.len());
+                let commit =
+                    || Commit { id, message: message.text.into(), merge: message.is_merge };
                 commits.extend(fits.then(commit));
                 fits
             })?;
