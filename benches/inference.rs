@@ -150,7 +150,7 @@ fn copying(engine: &Engine, peer: &mut Peer) -> Result<()> {
         reply: Value,
     }
     let tokio = tokio::runtime::Builder::new_current_thread().build()?;
-    let mut rounds = vec![[0.0; 2]; EPISODE_ROUNDS];
+    let mut rounds = vec![[0.0; 2]; ROUNDS];
     for line in TURNS.lines() {
         let Turn { tools, messages, tag, reply } = serde_json::from_str(line)?;
         let mut prompt = Prompt::default();

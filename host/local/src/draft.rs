@@ -2,9 +2,10 @@
 //! and one pass of the model checks several guesses in little more than the time of one token.
 
 /// A longer match is no better a sign.
-const LONGEST_MATCH: usize = 7;
+const LONGEST_MATCH: usize = 16;
 /// How many tokens to guess after a match of each length. A wrong guess costs a little time.
-const GUESSES: [usize; LONGEST_MATCH + 1] = [0, 2, 2, 3, 5, 5, 5, 7];
+const GUESSES: [usize; LONGEST_MATCH + 1] =
+    [0, 2, 2, 3, 5, 5, 5, 7, 7, 7, 9, 9, 11, 11, 11, 11, 15];
 
 /// What followed the end of `text` where most of that end stood before, and of those the latest.
 pub(super) fn continuation(text: &[u32], most: usize) -> &[u32] {
