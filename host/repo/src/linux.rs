@@ -9,7 +9,7 @@ use std::path::Path;
 
 use cap_std::fs::{Dir, File};
 use rustix::fd::OwnedFd;
-use rustix::fs::{FileType, Mode, OFlags, RawDir, ResolveFlags, openat2};
+use rustix::fs::{FileType, Mode, OFlags, RawDir, ResolveFlags, fstat, openat2};
 
 use crate::names;
 use crate::root::Kind;
@@ -21,6 +21,12 @@ pub(crate) fn open_file(root: &Dir, path: &Path) -> Option<File> {
 /// A handle that is good only for finding what lies in the folder.
 pub(crate) fn locate_folder(root: &Dir, folder: &Path) -> Option<OwnedFd> {
     open(root, folder, OFlags::PATH | OFlags::DIRECTORY)
+}
+
+/// `None` unless it is a regular file.
+pub(crate) fn file_size(root: &Dir, path: &Path) -> Option<u64> {
+    let stat = fstat(open(root, path, OFlags::PATH)?).ok()?;
+    FileType::from_raw_mode(stat.st_mode).is_file().then(|| stat.st_size.try_into().ok())?
 }
 
 pub(crate) fn entries(root: &Dir, folder: &Path) -> Option<Vec<(String, Kind)>> {
@@ -72,6 +78,8 @@ mod tests {
         }
         assert!(open_file(&root, Path::new("file")).is_some());
         assert!(open_file(&root, Path::new("link/file")).is_none());
+        let sizes = ["file", "link/file", "link", "sub"].map(|it| file_size(&root, Path::new(it)));
+        assert_eq!(sizes, [Some(0), None, None, None]);
         assert!(entries(&root, Path::new("link")).is_none());
         assert!(entries(&root, Path::new("..")).is_none());
     }

@@ -215,6 +215,18 @@ impl Root {
         Ok(place)
     }
 
+    /// A short cut to [`Root::resolve`] for a path that the walk has approved, if it is still a
+    /// regular file with no link on its way.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    pub(crate) fn listed_file(&self, path: &str) -> Option<Place> {
+        #[cfg(target_os = "linux")]
+        if self.commit.is_none() {
+            let bytes = crate::linux::file_size(&self.handle, &names::on_disk(path))?;
+            return Some(Place { path: path.to_owned(), is_folder: false, bytes });
+        }
+        None
+    }
+
     /// It does not follow a last link.
     pub(crate) fn look(&self, path: &str) -> io::Result<Node> {
         if let Some(commit) = &self.commit {

@@ -126,14 +126,18 @@ impl Files {
 
     /// The place that a call names, unless it is both ignored and untracked.
     pub(crate) fn reach(&self, root: &Root, asked: &str) -> Result<Place, CallError> {
-        let place = root.resolve(asked)?;
+        // A single file need not wait for a walk.
+        let is_listed = |path: &str| {
+            self.listing
+                .get()
+                .is_some_and(|it| it.files.binary_search_by(|a| (**a).cmp(path)).is_ok())
+        };
+        let listed = is_listed(asked).then(|| root.listed_file(asked)).flatten();
+        let place = listed.map_or_else(|| root.resolve(asked), Ok)?;
         if !place.is_folder && self.scope.clone().is_some_and(|mut it| !it.holds(&place.path)) {
             return Err(denied(asked, "is outside the paths that are searched"));
         }
-        // A single file need not wait for a walk.
-        let is_listed =
-            |it: &Arc<Listing>| it.files.binary_search_by(|a| (**a).cmp(&place.path)).is_ok();
-        if !self.listing.get().is_some_and(is_listed) {
+        if !is_listed(&place.path) {
             self.rules_for(root, &place.path, place.is_folder)?
                 .ok_or_else(|| denied(asked, "is ignored, and Git does not track it"))?;
         }

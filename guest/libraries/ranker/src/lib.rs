@@ -7,6 +7,8 @@
 //! and `covering` tests. An `exact` question about one name needs none of that.
 
 mod bm25;
+#[cfg(any(test, target_family = "wasm"))]
+mod compare;
 mod context;
 mod copies;
 mod corpus;

@@ -2,7 +2,7 @@
 
 use std::sync::{RwLock, mpsc};
 
-const MAX_HEAPS: usize = 4;
+const HEAPS: usize = 4;
 const BYTES: usize = 24 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -11,25 +11,18 @@ pub(super) fn prepare() {
     if codegrep::support::has_little_address_space() {
         return;
     }
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let options = [
-        (libc::M_MMAP_THRESHOLD, BYTES + HUGE_PAGE),
-        (libc::M_TOP_PAD, BYTES + HUGE_PAGE),
-        // A thread that sleeps needs no heap of its own.
-        (libc::M_ARENA_MAX, cores + 1),
-    ];
-    for (option, value) in options {
+    for option in [libc::M_MMAP_THRESHOLD, libc::M_TOP_PAD] {
         // SAFETY: this only tunes the allocator, and no other thread is running yet.
         #[allow(unsafe_code)]
         unsafe {
-            libc::mallopt(option, value as libc::c_int)
+            libc::mallopt(option, (BYTES + HUGE_PAGE) as libc::c_int)
         };
     }
     // Threads that live at once get a heap each, and leave those to later ones.
     let (gate, (sender, advised)) = (RwLock::new(()), mpsc::channel::<()>());
     std::thread::scope(|scope| {
         let closed = gate.write();
-        for sender in vec![sender; cores.min(MAX_HEAPS)] {
+        for sender in vec![sender; HEAPS] {
             let _ = std::thread::Builder::new().spawn_scoped(scope, || {
                 advise_own_heap();
                 drop(sender);
