@@ -19,6 +19,7 @@ EDITED_FILES = 20
 # Runs that leave work for the background are fewer, and that work may end before the next.
 SLOW_RUNS = 9
 PAUSE_SECONDS = 1.0
+COMPILE_SECONDS = 8.0
 
 
 @dataclass
@@ -125,6 +126,14 @@ class Bench:
         fill = self.manage("warm", f"--repo={self.checkout}")
         size = sum(path.stat().st_size for path in self.cache.glob("*/index/*/*")) / 1e6
         print(f"cache warm: {fill.seconds:.1f} s, {fill.megabytes:.0f} MB; index {size:.0f} MB")
+        # The first search leaves the policy to be compiled well, in the background.
+        self.find(issues[-1])
+        time.sleep(COMPILE_SECONDS)
+        # A virtual machine may have dropped the pages of an index that took long to write.
+        for path in self.cache.glob("*/index/*/*"):
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
         self.compare("find, warm", issues, self.find)
         with mcp_server([self.codegrep, "mcp", f"--repo={self.checkout}"], self.cache) as call:
             call(issues[-1])
