@@ -33,6 +33,7 @@ mod tests {
     #[test]
     fn the_longest_match_wins_then_the_most_alike_and_then_the_latest() {
         assert_eq!(continuation(&[1, 2, 3, 4, 9, 2, 5, 1, 2], 2), [3, 4]);
+        assert_eq!(continuation(&[2, 3, 2, 5, 6, 2], 2), [5, 6]);
         let apart = |parts: [&[u32]; 3]| {
             let gaps = [100, 200, 300].map(|first| (first..).take(NEARBY).collect::<Vec<_>>());
             gaps.iter().zip(parts).flat_map(|(gap, part)| [gap, part].concat()).collect::<Vec<_>>()

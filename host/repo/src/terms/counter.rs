@@ -77,10 +77,11 @@ impl<'a> Counter<'a> {
     pub(crate) fn terms_in(&mut self, text: &str) -> (u32, &[u32]) {
         self.max_places = 0;
         let words = self.read(fold(text).as_bytes());
-        self.terms_seen.iter().for_each(|&term| self.tallies[term as usize] = Tally::default());
+        self.take_hits().for_each(drop);
         (words, &self.terms_seen)
     }
 
+    /// Each term of the last text and its count, which starts again from 0.
     fn take_hits(&mut self) -> impl Iterator<Item = (u32, u32)> {
         let tallies = &mut self.tallies;
         self.terms_seen.iter().map(|&term| (term, mem::take(&mut tallies[term as usize]).count))
