@@ -6,7 +6,9 @@ use codegrep::model::LanguageModel;
 use codegrep::support::local::{Completion, Engine, Settings};
 use futures::future::join_all;
 
-use super::{REFERENCE, assert_close, engine, load, model, prompt, question, settings, tokens};
+use super::{
+    REFERENCE, assert_close, copy_of, engine, load, model, prompt, question, settings, tokens,
+};
 
 fn filler(seed: u32, count: u32) -> Vec<u32> {
     (0..count).map(|at| (at * at / 7 + at * 31 + seed * 17) % 251).collect()
@@ -40,6 +42,20 @@ async fn a_turn_prefills_only_its_new_tokens() {
         // The last token of a reply is picked, but not run until the next turn.
         let expected = reply.prompt_tokens as usize + number.min(1);
         assert_eq!(engine.work().prefilled_tokens - before, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_model_with_many_heads_takes_a_prompt_in_chunks_whose_scores_fit() {
+    let (folder, prompt) = (copy_of("qwen3"), filler(0, 160));
+    let config = std::fs::read_to_string(model("qwen3").join("genai_config.json")).unwrap();
+    let mut config: serde_json::Value = serde_json::from_str(&config).unwrap();
+    // In a row of 1,024 places, a token then has 16 MiB of scores.
+    config["model"]["decoder"]["num_attention_heads"] = 4096.into();
+    folder.write("genai_config.json", config.to_string());
+    for (engine, steps) in [(engine("qwen3"), 1), (load(folder.path(), &settings()), 10)] {
+        assert_plain("qwen3", &prompt, &complete(&engine, &prompt, 2).await).await;
+        assert_eq!(engine.work().prefill_steps, steps);
     }
 }
 

@@ -22,6 +22,8 @@ const GIB: usize = 1 << 30;
 const CPU_KV_BYTES: usize = 8 * GIB;
 /// Left free on a GPU, for activations and the kernels' workspaces.
 const GPU_RESERVE_BYTES: usize = 2 * GIB;
+/// A CPU keeps a score for each head, new token and place in the row, in at most so much memory.
+const CPU_SCORE_BYTES: usize = GIB / 4;
 /// The input and output that `convert.py` adds, for the logits of more than the last token.
 const POSITIONS: &str = "logit_positions";
 const POSITION_LOGITS: &str = "position_logits";
@@ -46,6 +48,8 @@ pub(super) struct Decoder {
     /// The past and present names of each block of the cache.
     names: Vec<(String, String)>,
     takes_positions: bool,
+    /// The most new tokens of one pass, times the capacity of their row.
+    max_pairs: usize,
     /// Whether it gives the logits of several tokens of a row.
     pub(super) can_verify: bool,
     session: Session,
@@ -90,9 +94,19 @@ impl Decoder {
         })?;
         let takes_positions = session.inputs().iter().any(|input| input.name() == "position_ids");
         let can_verify = session.outputs().iter().any(|output| output.name() == POSITION_LOGITS);
+        let max_pairs = match placement.device {
+            Device::Cuda(_) => usize::MAX,
+            _ => CPU_SCORE_BYTES / size_of::<f32>() / config.model.decoder.num_attention_heads,
+        };
+        let bound = None;
         let decoder =
-            Self { binding, bound: None, cache, names, takes_positions, can_verify, session };
+            Self { binding, bound, cache, names, takes_positions, max_pairs, can_verify, session };
         Ok((decoder, placement, room))
+    }
+
+    /// How many tokens of a prompt one pass may take.
+    pub(super) fn longest_chunk(&self) -> usize {
+        (self.max_pairs / self.cache.capacity()).max(1)
     }
 
     /// Appends an equal share of `tokens` to each of the rows from `first_row` on, which now hold

@@ -79,6 +79,7 @@ pub(super) struct ModelConfig {
 pub(super) struct DecoderConfig {
     pub(super) filename: String,
     pub(super) head_size: usize,
+    pub(super) num_attention_heads: usize,
     pub(super) num_hidden_layers: usize,
     pub(super) num_key_value_heads: usize,
     #[serde(default)]
@@ -95,7 +96,12 @@ impl GenaiConfig {
     pub(super) fn read(folder: &Path) -> Result<Self, Error> {
         let config: Self = required(folder, GENAI_CONFIG)?;
         let decoder = &config.model.decoder;
-        let sizes = [decoder.head_size, decoder.num_hidden_layers, decoder.num_key_value_heads];
+        let sizes = [
+            decoder.head_size,
+            decoder.num_attention_heads,
+            decoder.num_hidden_layers,
+            decoder.num_key_value_heads,
+        ];
         let problem = if !config.search.past_present_share_buffer {
             "the graph cannot update its KV cache in place; export it with `codegrep model export`"
         } else if sizes.iter().any(|size| !(1..=4096).contains(size)) {

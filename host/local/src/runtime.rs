@@ -179,7 +179,7 @@ impl Runtime {
                 .with_execution_providers([provider.build().error_on_failure()])?
                 .with_device_allocated_initializers()?;
         }
-        builder.commit_from_file(graph)
+        without_tiled_attention(|| builder.commit_from_file(graph))
     }
 }
 
@@ -188,14 +188,33 @@ fn usable_cores() -> usize {
 }
 
 /// Microsoft's build starts to report as it loads, so its API's switch comes too late.
-#[allow(unsafe_code)]
 fn disable_telemetry() {
     const VARIABLE: &str = "ORT_DISABLE_TELEMETRY";
     if env::var_os(VARIABLE).is_none_or(|value| value != "1") {
-        // SAFETY: std's lock orders this with all Rust code that reads the environment. C code
-        // that reads it (the resolver) is not running, since models load before requests start.
-        unsafe { env::set_var(VARIABLE, "1") };
+        switch(VARIABLE, true);
     }
+}
+
+/// On a CPU the plain kernel is the faster. The only switch is a variable that a graph reads as it
+/// opens, and the program's other graphs, which may need the tiled one's thrift, must not see it.
+fn without_tiled_attention<T>(open: impl FnOnce() -> T) -> T {
+    const VARIABLE: &str = "ORT_GQA_DISABLE_FLASH_ATTENTION";
+    static OPENING: Mutex<()> = Mutex::new(());
+    let _alone = lock(&OPENING);
+    if env::var_os(VARIABLE).is_some() {
+        return open();
+    }
+    switch(VARIABLE, true);
+    let opened = open();
+    switch(VARIABLE, false);
+    opened
+}
+
+#[allow(unsafe_code)]
+fn switch(variable: &str, on: bool) {
+    // SAFETY: std's lock orders this with all Rust code that reads the environment. C code that
+    // reads it (the resolver) is not running, since models load before requests start.
+    unsafe { if on { env::set_var(variable, "1") } else { env::remove_var(variable) } }
 }
 
 pub(crate) fn run_failure(error: &ort::Error) -> codegrep_core::CallError {

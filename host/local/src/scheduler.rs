@@ -31,6 +31,7 @@ pub struct Completion {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Work {
     pub prefilled_tokens: usize,
+    pub prefill_steps: usize,
     pub decoded_tokens: usize,
     /// Each step decodes a token for every job in its batch, and those of a draft that was right.
     pub decode_steps: usize,
@@ -165,12 +166,16 @@ impl Scheduler {
         self.rows.borrow_prefix(&mut self.decoder, index, &prompt)?;
 
         let held = self.rows[index].tokens.len();
-        let chunk = &prompt[held..prompt.len().min(held.saturating_add(self.prefill_chunk))];
+        let length = self.prefill_chunk.min(self.decoder.longest_chunk()).min(prompt.len() - held);
+        let chunk = &prompt[held..][..length];
         let outcome = self.decoder.extend(index, &[held], chunk, 1, &options);
         let row = &mut self.rows[index];
         match outcome {
             Ok(logits) => {
-                record(&self.work, |work| work.prefilled_tokens += chunk.len());
+                record(&self.work, |work| {
+                    work.prefilled_tokens += chunk.len();
+                    work.prefill_steps += 1;
+                });
                 row.tokens.extend(chunk);
                 if row.tokens.len() == prompt.len() {
                     row.job = row.job.take().and_then(|job| job.advance(&logits));

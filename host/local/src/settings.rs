@@ -13,7 +13,7 @@ pub struct Settings {
     pub kv_bytes: Option<usize>,
     /// The cache holds no more tokens than this, whatever its memory.
     pub kv_tokens: usize,
-    /// Prompt tokens to run at a time. It bounds the memory for activations.
+    /// The most prompt tokens to run at a time. It bounds the memory for activations.
     pub prefill_chunk: NonZeroUsize,
     /// Whether a reply that is decoded alone is drafted from its prompt.
     pub drafts: bool,
