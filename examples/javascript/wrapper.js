@@ -7,7 +7,7 @@ export function find(request) {
   const kept = ranked.candidates().filter((file) => !file.path.startsWith("legacy/"));
   const [best] = kept;
   if (!best || ranked.status() === "none") return new Answer("none", 0);
-  const answer = new Answer(best.score >= 0.65 ? "found" : "uncertain", best.score);
+  const answer = new Answer(best.score >= 0.7 ? "found" : "uncertain", best.score);
   for (const file of kept) {
     if (file.chosen || file === best) answer.addFile(file.path, file.score);
     else answer.addAlternative(file.path, file.score);

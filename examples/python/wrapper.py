@@ -10,7 +10,7 @@ class WitWorld:
         if not kept or ranked.status() == Status.NONE:
             return Answer(Status.NONE, 0.0)
         best = kept[0]
-        answer = Answer(Status.FOUND if best.score >= 0.65 else Status.UNCERTAIN, best.score)
+        answer = Answer(Status.FOUND if best.score >= 0.7 else Status.UNCERTAIN, best.score)
         for file in kept:
             add = answer.add_file if file.chosen or file is best else answer.add_alternative
             add(file.path, file.score)

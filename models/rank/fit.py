@@ -34,6 +34,8 @@ CALIBRATION = [
     "scope.failure",
     "scope.wish",
 ]
+# The first file is also judged by its share in the survey, where it had all the others for rivals.
+CONFIDENCE = [*(name for name in CALIBRATION if name != "rank.best"), "rank.surveyed"]
 # These are the same for every file, so only a network can rank by them.
 CONSTANT = ("topic.", "scope.", "past.narrow")
 OF_HISTORY = ("past.", "near.together", "among.together")
@@ -98,11 +100,17 @@ def fit_file_models(
     surveys = records.weighted([*tasks, *also], lambda task: [task.survey])
     unseen = ranked_out_of_fold(tasks, without, also)
     chances = records.weighted(unseen, lambda task: [task.shortlist], per_file=0)
-    calibration = [name for name in CALIBRATION if not name.startswith(without)]
+    firsts = [group.row(int(group.columns["rank.share"].argmax())) for group in chances]
+
+    def classifier(groups: Sequence[Group], names: Sequence[str]) -> Model:
+        kept = [name for name in names if not name.startswith(without)]
+        return learn.classifier(groups, kept, ridge=0.5)
+
     return {
         "shortlist": learn.ranker(surveys, names_in(surveys, without + CONSTANT), ridge=RIDGE),
         "files": fit_files([*tasks, *also], without),
-        "calibration": learn.classifier(chances, calibration, ridge=0.5),
+        "calibration": classifier(chances, CALIBRATION),
+        "confidence": classifier(firsts, CONFIDENCE),
     }
 
 
@@ -112,8 +120,7 @@ def fit_topic(
     """Tells queries about this repository from others, by the row of the best file."""
 
     def best_row(task: Task, on_topic: bool) -> Group:
-        best = int(files.score(task.shortlist).argmax())
-        row = task.shortlist.rows(slice(best, best + 1))
+        row = task.shortlist.row(int(files.score(task.shortlist).argmax()))
         weight = ODDS_OF_TOPIC * len(misplaced) / len(tasks) if on_topic else 1
         return replace(row, labels=np.array([float(on_topic)]), weight=weight)
 

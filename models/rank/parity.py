@@ -29,12 +29,13 @@ def pairs(task: Task, weights: dict[str, Any]) -> Iterator[tuple[str, Floats, Fl
     ]:
         yield from ((name, Model.read(stored).score(group), group.scores) for group in groups)
     ranked = fit.ranked(task, Model.read(files["files"])).shortlist
-    chances = expit(Model.read(files["calibration"]).score(ranked))
-    on_topic = expit(Model.read(kind["topic"]).score(ranked))[chances.argmax()]
+    first = ranked.row(int(Model.read(files["calibration"]).score(ranked).argmax()))
+    chance = expit(Model.read(files.get("confidence") or files["calibration"]).score(first))
+    on_topic = expit(Model.read(kind["topic"]).score(first))
     # The policy has reasons of its own to say less.
     yield (
         "confidence",
-        np.minimum(chances.max() * on_topic, task.confidence),
+        np.minimum(chance * on_topic, task.confidence),
         np.array(task.confidence),
     )
 

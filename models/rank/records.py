@@ -39,6 +39,9 @@ class Group:
         columns = {name: values[kept] for name, values in self.columns.items()}
         return replace(self, columns=columns, labels=self.labels[kept], scores=self.scores[kept])
 
+    def row(self, at: int) -> "Group":
+        return self.rows(slice(at, at + 1))
+
 
 @dataclass(frozen=True)
 class Task:

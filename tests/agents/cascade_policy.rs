@@ -94,12 +94,12 @@ async fn confidence_grows_with_ranks_own_and_with_trust() {
         let rig = unsure("cascade", [answer_of(&[&order[place]]).into()]);
         let answer = rig.find_with(|request| request.setting("trust", trust)).await.unwrap();
         assert_eq!(answer.warnings.is_empty(), place == 0);
-        assert_eq!(answer.status == Status::Found, answer.confidence >= 0.65);
+        assert_eq!(answer.status == Status::Found, answer.confidence >= 0.7);
         answer.confidence
     };
     assert!((confidence(0, "1").await - ranked.confidence).abs() < 1e-9);
     let rising = [confidence(7, "5").await, confidence(0, "5").await, confidence(0, "99").await];
-    assert!(rising.is_sorted_by(|a, b| a < b) && rising[2] > 0.65, "{rising:?}");
+    assert!(rising.is_sorted_by(|a, b| a < b) && rising[2] > 0.7, "{rising:?}");
 }
 
 #[tokio::test]

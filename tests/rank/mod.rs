@@ -139,6 +139,26 @@ fn a_query_about_something_else_is_never_found() {
 }
 
 #[test]
+fn a_long_issue_is_answered_even_if_its_file_holds_nothing_of_the_title() {
+    let folder = project();
+    for number in 0..20 {
+        let code = format!("def header{number}(url):\n    return url[{number}]\n");
+        folder.write(format!("fetcher/header{number}.py"), code);
+    }
+    let body = "The download will sleep too long with many attempts. Each attempt has to wait \
+        for the backoff, and that delay doubles each time, so the time to wait has no end. ";
+    let issue = format!("Nightly import hangs\n\n{body}{body}");
+    let answer = find(&folder, &issue, &[]);
+    assert_eq!(first(&answer), "fetcher/retry.py");
+    assert!(answer["confidence"].as_f64().unwrap() > 0.3, "{answer}");
+
+    let elsewhere = "My parcel is late and the shop does not answer. I had to wait a long time \
+        at the post office, and now want to return it for its value. ";
+    let complaint = format!("Refund for a late parcel\n\n{elsewhere}{elsewhere}");
+    assert_ne!(find(&folder, &complaint, &[])["status"], "found");
+}
+
+#[test]
 fn the_threshold_moves_the_status_and_nothing_else() {
     let folder = project();
     let (usual, strict) = (find(&folder, ISSUE, &[]), find(&folder, ISSUE, &["--set=threshold=1"]));

@@ -86,7 +86,7 @@ struct Settings {
 impl Settings {
     fn of(request: &Request, explains_all: bool) -> Result<Self, Failure> {
         let settings = Self {
-            threshold: request.setting_or("threshold", 0.65)?,
+            threshold: request.setting_or("threshold", 0.7)?,
             beta: request.setting_or("beta", 0.8)?,
             max_files: request.setting_or("max-files", 500)?,
             emit_features: request.setting_or("features", false)?,

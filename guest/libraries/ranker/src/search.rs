@@ -113,7 +113,8 @@ impl<'a> Survey<'a> {
             Context { issue, vocabulary: &vocabulary, corpus: &corpus, pointers: &pointers };
         let models = weights.files(past.is_some())?;
         let by_file = [&models.shortlist, &models.files, &models.calibration, &weights.topic];
-        let used = || by_file.into_iter().chain([&weights.definitions]).chain(&weights.spans);
+        let optional = || models.confidence.iter().chain(&weights.spans);
+        let used = || by_file.into_iter().chain([&weights.definitions]).chain(optional());
         let needs = |starts: [&str; 2]| {
             let is_of = |name: &str| starts.iter().any(|start| name.starts_with(start));
             settings.emit_features || used().flat_map(Model::features).any(is_of)

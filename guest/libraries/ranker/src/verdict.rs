@@ -6,8 +6,8 @@ use crate::copies::Standing;
 use crate::math::{sigmoid, softmax};
 use crate::search::{Among, Survey};
 use crate::signals::{self, Shortlist, topic};
-use crate::table::best_rows;
-use crate::weights::Weights;
+use crate::table::{Table, best_rows};
+use crate::weights::{FileModels, Weights};
 use crate::{Location, Ranking, Settings, covering, evidence, spans};
 
 const MAX_FILES: usize = 5;
@@ -32,8 +32,7 @@ pub(crate) fn rank(
     let shares = softmax(&survey.models.files.score(&shortlist.table));
     let table = &mut shortlist.table;
     signals::of_ranking(table, &shares);
-    let chances: Vec<_> = survey.models.calibration.score(table).into_iter().map(sigmoid).collect();
-    let order = best_rows(&chances, chances.len(), |_| true);
+    let (order, chances) = chances(&survey.models, table);
     let context = survey.context();
     let first = shortlist.files[order[0]].row;
     let is_code = survey.among == Among::Code;
@@ -42,7 +41,8 @@ pub(crate) fn rank(
         || survey.is_cut
         || survey.corpus.lacks_the_kind
         || survey.corpus.standings[first] == Standing::Foreign;
-    let ceiling = match topic::ceiling(&context, first) {
+    let is_wary = !is_code || topic::is_easily_misled(&context);
+    let ceiling = match if is_wary { topic::ceiling(&context, first) } else { 1.0 } {
         // Some table or other holds any plain word.
         ceiling if !is_code && ceiling < 1.0 => 0.0,
         ceiling if is_guess => ceiling.min(MAX_GUESS),
@@ -87,6 +87,18 @@ pub(crate) fn rank(
     let (threshold, ceiling) = (settings.threshold, if is_guess { MAX_GUESS.into() } else { 1.0 });
     let is_cut = survey.is_cut;
     Ranking { status, threshold, ceiling, is_exact: false, locations, chosen, tests, is_cut }
+}
+
+/// The rows in order, and each one's chance if the issue is about this repository.
+fn chances(models: &FileModels, table: &Table) -> (Vec<usize>, Vec<f32>) {
+    let mut chances: Vec<_> = models.calibration.score(table).into_iter().map(sigmoid).collect();
+    let order = best_rows(&chances, chances.len(), |_| true);
+    if let Some(confidence) = &models.confidence {
+        let first = sigmoid(confidence.score(table)[order[0]]);
+        chances.iter_mut().for_each(|chance| *chance = chance.min(first));
+        chances[order[0]] = first;
+    }
+    (order, chances)
 }
 
 /// How many of these shares, in falling order, to answer with for the best expected F-score. A
@@ -140,6 +152,22 @@ impl Ranking {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Model;
+
+    #[test]
+    fn the_first_file_has_its_own_model_and_no_other_is_likelier() {
+        let mut table = Table::of_groups([3]);
+        table.add("a", [2.0, 3.0, -100.0]);
+        let mut models = FileModels {
+            shortlist: Model::default(),
+            files: Model::default(),
+            calibration: Model::of(0.0, &[("a", 1.0)]),
+            confidence: None,
+        };
+        assert_eq!(chances(&models, &table).1, [sigmoid(2.0), sigmoid(3.0), 0.0]);
+        models.confidence = Some(Model::of(-3.0, &[("a", 1.0)]));
+        assert_eq!(chances(&models, &table), (vec![1, 0, 2], vec![0.5, 0.5, 0.0]));
+    }
 
     #[test]
     fn a_runner_up_joins_only_when_it_is_close() {

@@ -69,6 +69,8 @@ pub(crate) struct FileModels<'a> {
     pub(crate) files: Model<'a>,
     /// The log-odds that a ranked file is to be changed.
     pub(crate) calibration: Model<'a>,
+    /// The same for the first file, which follows rules of its own.
+    pub(crate) confidence: Option<Model<'a>>,
 }
 
 /// For each stage, a table with every column that its model may name.
@@ -136,6 +138,9 @@ impl Kind<'_> {
             models.shortlist.check(&format!("{prefix}{name}.shortlist"), &known.all)?;
             models.files.check(&format!("{prefix}{name}.files"), &known.shortlist)?;
             models.calibration.check(&format!("{prefix}{name}.calibration"), &known.ranking)?;
+            if let Some(confidence) = &models.confidence {
+                confidence.check(&format!("{prefix}{name}.confidence"), &known.ranking)?;
+            }
         }
         parse::<Model>(self.topic.get())?.check(&format!("{prefix}topic"), &known.ranking)
     }
@@ -163,6 +168,7 @@ mod tests {
     fn a_feature_that_is_misspelt_or_comes_at_a_later_stage_is_named() {
         for (known, unknown, model) in [
             ("unit.size", "unit.sise", "definitions"),
+            ("rank.surveyed", "rank.survey", "with_history.confidence"),
             ("question.opening", "question.ending", "questions.with_history.files"),
             ("prior.size", "best.passage", "with_history.shortlist"),
             ("in_documents", "in_letters", "focus"),

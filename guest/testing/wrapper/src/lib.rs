@@ -10,7 +10,7 @@ fn find(request: &Request) -> Result<Answer, Failure> {
     kept.retain(|file| !file.path.starts_with("legacy/"));
     let best = kept.first().filter(|_| ranked.status() != Status::None);
     let Some(best) = best else { return Ok(Answer::new(Status::None, 0.0)) };
-    let status = if best.score >= 0.65 { Status::Found } else { Status::Uncertain };
+    let status = if best.score >= 0.7 { Status::Found } else { Status::Uncertain };
     let answer = Answer::new(status, best.score);
     for file in &kept {
         match file.chosen || file == best {

@@ -81,6 +81,7 @@ pub(crate) fn of_shortlist(
     let mut units = units::table(context, &files, &entries);
     best::add(&mut table, context, &files, &entries, &units);
     prior::add_place(&mut table, context.corpus, &rows, scores);
+    add_survey(&mut table, context.corpus, &rows, scores);
     if context.issue.question.is_some() {
         question::add(&mut table, context, &files);
     }
@@ -103,6 +104,14 @@ pub(crate) fn of_shortlist(
     let unit_scores = definitions.score(&units);
     best::add_likeliest(&mut table, &units, &unit_scores);
     Shortlist { files, table, units, unit_scores }
+}
+
+/// Adds the share that each of `rows` had when every file competed by its `scores`.
+fn add_survey(table: &mut Table, corpus: &Corpus, rows: &[usize], scores: &[f32]) {
+    let best = rows.first().map_or(0.0, |&row| scores[row]);
+    let belief = |row: usize| corpus.stands_for[row] * (scores[row] - best).min(0.0).exp();
+    let whole: f32 = (0..scores.len()).filter(|&row| corpus.is_candidate(row)).map(belief).sum();
+    table.add("rank.surveyed", rows.iter().map(|&row| (belief(row) / whole).max(1e-6).ln()));
 }
 
 /// Adds how the ranking itself came out, given each file's share.

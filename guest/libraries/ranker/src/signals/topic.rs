@@ -3,12 +3,15 @@
 use codegrep_guest::paths;
 
 use crate::context::Context;
+use crate::corpus::Corpus;
 use crate::forms::distinct;
 use crate::issue::Field;
 use crate::table::Table;
 use crate::vocabulary::{Kind, Measure, Term};
 
 const ENOUGH_OF_TITLE: f32 = 0.7;
+const FEW_FILES: f32 = 20.0;
+const FEW_WORDS: usize = 50;
 
 /// Adds columns that are the same in every row.
 pub(crate) fn add(table: &mut Table, context: &Context) {
@@ -79,17 +82,25 @@ pub(crate) fn add(table: &mut Table, context: &Context) {
     table.add_constant("topic.path_resolved", f32::from(resolved));
     table.add_constant("topic.path_unresolved", f32::from(!resolved && real_paths.count() > 0));
     table.add_constant("topic.foreign_language", f32::from(foreign));
-    let all_sought = corpus.sought_rows().map(|(_, files)| files).sum::<f32>();
-    table.add_constant("topic.files", all_sought.max(1.0).ln() / 8.0);
+    table.add_constant("topic.files", sought_files(corpus).max(1.0).ln() / 8.0);
     let words = corpus.files.iter().zip(&corpus.stands_for).map(|(it, n)| n * it.words as f32);
     table.add_constant("topic.vocabulary", words.sum::<f32>().ln_1p() / 15.0);
     table.add_constant("topic.length", (issue.words as f32).ln_1p() / 6.0);
 }
 
-/// The most that the chance of being on topic may be, given the best file. In a small repository
-/// one stray word can set a file far above the rest, which the fitted model, having seen only
-/// large ones, takes for evidence. So the file must hold something that the issue names or
-/// quotes, or else most of the title.
+fn sought_files(corpus: &Corpus) -> f32 {
+    corpus.sought_rows().map(|(_, files)| files).sum()
+}
+
+/// Whether one stray word can set a file far above the rest, which the fitted models would take
+/// for evidence. It can with few words, or among few files. Elsewhere a ceiling only turns away
+/// right answers.
+pub(crate) fn is_easily_misled(Context { issue, corpus, .. }: &Context) -> bool {
+    issue.words < FEW_WORDS || sought_files(corpus) < FEW_FILES
+}
+
+/// The most that the chance of being on topic may then be, given the best file. That must hold
+/// something that the issue names or quotes, or else most of the title.
 pub(crate) fn ceiling(context: &Context, row: usize) -> f32 {
     let Context { vocabulary, corpus, pointers, .. } = context;
     let file = &corpus.files[row];
