@@ -13,6 +13,7 @@ use ort::value::{DynValue, Shape, Tensor, TensorElementType};
 use super::folder::GenaiConfig;
 use super::kv::{Filled, KvCache, KvShape, Storage};
 use super::rows::MAX_ROWS;
+use super::runtime::without_tiled_attention;
 use super::{Placement, Runtime, Settings};
 use codegrep_chat::files::unreadable;
 use codegrep_core::failure::failure;
@@ -63,7 +64,8 @@ impl Decoder {
         settings: &Settings,
     ) -> Result<(Self, Placement, Room), Error> {
         let graph = folder.join(&config.model.decoder.filename);
-        let (session, placement) = runtime.open(&graph, config.exported_for_cuda(), settings)?;
+        let (session, placement) =
+            without_tiled_attention(|| runtime.open(&graph, config.exported_for_cuda(), settings))?;
         let names = block_names(config.model.decoder.num_hidden_layers);
         let shape = kv_shape(&session, config, &names).map_err(|why| unreadable(&graph, why))?;
 

@@ -179,7 +179,7 @@ impl Runtime {
                 .with_execution_providers([provider.build().error_on_failure()])?
                 .with_device_allocated_initializers()?;
         }
-        without_tiled_attention(|| builder.commit_from_file(graph))
+        builder.commit_from_file(graph)
     }
 }
 
@@ -197,7 +197,7 @@ fn disable_telemetry() {
 
 /// On a CPU the plain kernel is the faster. The only switch is a variable that a graph reads as it
 /// opens, and the program's other graphs, which may need the tiled one's thrift, must not see it.
-fn without_tiled_attention<T>(open: impl FnOnce() -> T) -> T {
+pub(super) fn without_tiled_attention<T>(open: impl FnOnce() -> T) -> T {
     const VARIABLE: &str = "ORT_GQA_DISABLE_FLASH_ATTENTION";
     static OPENING: Mutex<()> = Mutex::new(());
     let _alone = lock(&OPENING);

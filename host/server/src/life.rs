@@ -21,10 +21,14 @@ use crate::{http, telemetry};
 ///
 /// Call it before the process has other threads.
 pub fn run(config: Config) -> anyhow::Result<()> {
-    // SAFETY: no other thread runs yet. A model that loads later would set this beside them.
+    // SAFETY: no other thread runs yet. A model that loads later would set these beside them.
     #[allow(unsafe_code)]
     unsafe {
         std::env::set_var("ORT_DISABLE_TELEMETRY", "1");
+        const PLAIN_ATTENTION: &str = "ORT_GQA_DISABLE_FLASH_ATTENTION";
+        if std::env::var_os(PLAIN_ATTENTION).is_none() {
+            std::env::set_var(PLAIN_ATTENTION, "1");
+        }
     }
     start_logging();
     codegrep::support::allow_more_open_files();
