@@ -53,6 +53,7 @@ pub(crate) fn of_all(context: &Context, past: Option<&Past>, with_tests: bool) -
     prior::add(&mut table, corpus, issue);
     if issue.question.is_some() {
         question::add_spelling(&mut table, context);
+        question::add_subject(&mut table, context);
     }
     past.inspect(|past| past.add(&mut table, corpus));
     if with_tests {

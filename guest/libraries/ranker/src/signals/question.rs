@@ -1,13 +1,14 @@
 //! How much of a question one part of a file answers.
 
-use codegrep_guest::terms::Place;
+use codegrep_guest::terms::{Hit, Place};
 use codegrep_guest::words;
 
 use crate::context::Context;
 use crate::corpus::module_name;
+use crate::math::most;
 use crate::parsed::{Parsed, Tally};
 use crate::table::Table;
-use crate::vocabulary::Term;
+use crate::vocabulary::{Kind, Term, Vocabulary};
 
 const WINDOWS: [(&str, u32); 4] = [
     ("question.line", 1),
@@ -17,6 +18,8 @@ const WINDOWS: [(&str, u32); 4] = [
 ];
 /// A file tends to say what it is for in this many lines.
 const OPENING_LINES: u32 = 30;
+/// Added to every length, so that one hit in a tiny file does not look like its subject.
+const SHORT_FILE_WORDS: f32 = 100.0;
 
 /// Adds the shares of the question's words, by rarity, that some neighbouring lines hold.
 pub(crate) fn add(table: &mut Table, context: &Context, files: &[Parsed]) {
@@ -51,6 +54,33 @@ pub(crate) fn add_spelling(table: &mut Table, Context { issue, corpus, .. }: &Co
     table.add("question.name_words", stems().map(share));
 }
 
+/// Adds how far each file is named for the question's first words, and how much of it they are.
+pub(crate) fn add_subject(table: &mut Table, Context { vocabulary, corpus, .. }: &Context) {
+    let leads = leads(vocabulary);
+    let named = corpus.module_names().zip(&corpus.in_name).map(|(name, terms)| {
+        let words = words::split(name.split('.').next().unwrap_or(name)).count().max(1);
+        most(terms.iter().map(|&term| leads[term])) * (terms.len() as f32 / words as f32).min(1.0)
+    });
+    table.add("question.subject_name", named);
+    let dense = corpus.files.iter().map(|file| {
+        let share = |hit: &Hit| hit.count as f32 / (file.words as f32 + SHORT_FILE_WORDS);
+        file.hits.iter().map(|hit| leads[hit.term as usize] * share(hit).sqrt()).sum()
+    });
+    table.add("question.subject_text", dense);
+}
+
+/// For each word, a weight that falls with the words before it: a question opens with its subject.
+fn leads(vocabulary: &Vocabulary) -> Vec<f32> {
+    let mut before = 0.0;
+    let lead = |term: &Term| {
+        let own = if term.kind == Kind::Word { term.in_title().min(1.0) } else { 0.0 };
+        let lead = own / (1.0 + before);
+        before += own;
+        lead
+    };
+    vocabulary.terms.iter().map(lead).collect()
+}
+
 /// The most that the distinct terms of any run of `lines` lines are worth.
 fn best_window(places: &[Place], lines: u32, worth: &[f32]) -> f32 {
     let mut counts = vec![0_u32; worth.len()];
@@ -73,6 +103,20 @@ fn best_window(places: &[Place], lines: u32, worth: &[f32]) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::issue::Issue;
+
+    #[test]
+    fn the_subject_leads_whatever_the_question_opens_with() {
+        let leads_of = |question| {
+            let vocabulary = Vocabulary::of(&Issue::parse(question));
+            let leads = leads(&vocabulary);
+            ["finder", "picker"]
+                .map(|word| leads[vocabulary.number(Kind::Word, words::stem(word)).unwrap()])
+        };
+        assert_eq!(leads_of("finders of a picker"), [1.0, 0.5]);
+        assert_eq!(leads_of("how do the finders feed a picker?"), [1.0, 1.0 / 3.0]);
+        assert_eq!(leads_of("which pickers have a finder?"), [0.5, 1.0]);
+    }
 
     #[test]
     fn a_window_counts_each_term_once() {
