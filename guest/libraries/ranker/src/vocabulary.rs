@@ -242,8 +242,8 @@ impl Vocabulary {
             }
         }
         vocabulary.mark_words_of_names();
-        if issue.question.is_some() {
-            vocabulary.play_down_asking();
+        if let (Some(_), Some(question)) = (&issue.question, issue.lines.first()) {
+            vocabulary.play_down_asking(&question.text);
         }
         vocabulary
     }
@@ -258,10 +258,14 @@ impl Vocabulary {
         }
     }
 
-    fn play_down_asking(&mut self) {
-        for word in ASKING.split(' ') {
-            if let Some(at) = self.number(Kind::Word, words::stem(word))
+    fn play_down_asking(&mut self, question: &str) {
+        // A "handler" or a "finder" is a thing in the code, though it has such a word's stem.
+        let mut nouns = words::keys(question);
+        nouns.retain(|word| ["er", "or"].iter().any(|it| word.trim_end_matches('s').ends_with(it)));
+        for stem in ASKING.split(' ').map(words::stem) {
+            if let Some(at) = self.number(Kind::Word, stem)
                 && !self.terms[at].in_name
+                && !nouns.iter().any(|noun| words::stem(noun) == stem)
             {
                 self.terms[at].salience = CHATTER_WEIGHT;
             }
@@ -470,6 +474,16 @@ mod tests {
         let vocabulary = Vocabulary::of(&Issue::parse("get_user fails\n```\nset_user()\n```"));
         let weight = |name| vocabulary.find(Kind::Name, &name_key(name)).unwrap().weight();
         assert!(weight("getUser") > 2.0 * weight("set_user"));
+    }
+
+    #[test]
+    fn a_question_s_own_wording_counts_for_less_but_not_a_noun_of_the_same_stem() {
+        let weight = |question| {
+            let vocabulary = Vocabulary::of(&Issue::parse(question));
+            vocabulary.find(Kind::Word, words::stem("handler")).unwrap().in_title()
+        };
+        assert_eq!(weight("where are signals handled?"), CHATTER_WEIGHT);
+        assert_eq!(weight("where are the signal handlers?"), 1.0);
     }
 
     #[test]
