@@ -77,7 +77,11 @@ pub(crate) fn rank(
             evidence: evidence::of(&context, file, &units, lines),
         }
     });
-    let locations: Vec<_> = locations.collect();
+    let mut locations: Vec<_> = locations.collect();
+    // A file that the issue itself spells out is worth a guess, however little else matches.
+    if context.pointers.iter().any(|it| it.row == first && it.fit == 1.0 && it.depth.is_none()) {
+        locations[0].score = locations[0].score.max(MIN_CONFIDENCE);
+    }
     let status = match locations[0].score {
         confidence if confidence >= settings.threshold => Status::Found,
         confidence if confidence >= MIN_CONFIDENCE => Status::Uncertain,

@@ -33,6 +33,10 @@ use crate::weights::Features;
 use past::{Leads, Past};
 use references::{Names, Uses};
 
+/// A real issue's first file hardly ever has a smaller share, so the weights know nothing of one.
+/// Hundreds of alike files would else turn a right answer into `none`.
+const MIN_SURVEYED: f32 = 0.02;
+
 /// The best files, with every signal.
 pub(crate) struct Shortlist {
     pub(crate) files: Vec<Parsed>,
@@ -112,7 +116,8 @@ fn add_survey(table: &mut Table, corpus: &Corpus, rows: &[usize], scores: &[f32]
     let best = rows.first().map_or(0.0, |&row| scores[row]);
     let belief = |row: usize| corpus.stands_for[row] * (scores[row] - best).min(0.0).exp();
     let whole: f32 = (0..scores.len()).filter(|&row| corpus.is_candidate(row)).map(belief).sum();
-    table.add("rank.surveyed", rows.iter().map(|&row| (belief(row) / whole).max(1e-6).ln()));
+    let shares = rows.iter().map(|&row| (belief(row) / whole).max(MIN_SURVEYED));
+    table.add("rank.surveyed", shares.map(f32::ln));
 }
 
 /// Adds how the ranking itself came out, given each file's share.
