@@ -15,13 +15,11 @@ use crate::paths;
 macro_rules! languages {
     ($read:ident) => {
         $read! {
-            "c": "c", outline c_family::C;
-            // A header may be either, and the C++ grammar reads most C.
-            "c": "h", outline c_family::CPP;
+            "c": "c" | "h", outline c_family::C;
             "clojure": "clj";
             "coffeescript": "coffee";
             "cpp": "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "h++" | "inl" | "ipp"
-                | "tcc" | "cu" | "cuh", outline c_family::CPP;
+                | "tcc" | "cu" | "cuh", outline c_family::C;
             "csharp": "cs", outline java_like::C_SHARP;
             "dart": "dart", outline braced::DART;
             "elixir": "ex" | "exs", outline ended::ELIXIR;

@@ -1,4 +1,4 @@
-//! The comments and strings of the languages that have grammars. A parse would take far too long
+//! The comments and strings of C and the languages that have grammars. A parse would take far too long
 //! for every file that holds a name. Where these are in doubt, text counts as code.
 
 use super::tokens::lexer::{Aside, Quote, character, nested, quoted, to_line_end};
@@ -25,14 +25,31 @@ fn slashed(rest: &str) -> Option<Aside> {
 
 const QUOTES: &[Quote] = &[Quote::short("\""), Quote::short("'")];
 
-/// C, C++, C#, Go and Java.
+/// C and C++.
+pub(super) fn c(text: &str, at: usize) -> Option<Aside> {
+    let (before, rest) = text.split_at(at);
+    match rest.as_bytes()[0] {
+        b'/' => slashed(rest),
+        b'"' => raw_in_cpp(before, rest).or_else(|| quoted(rest, QUOTES)),
+        b'\'' => character(rest),
+        _ => None,
+    }
+}
+
+/// `R"mark(...)mark"`, from its first quote.
+fn raw_in_cpp(before: &str, rest: &str) -> Option<Aside> {
+    let prefix =
+        before.strip_suffix('R')?.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
+    prefix.filter(|prefix| ["", "L", "u", "U", "u8"].contains(prefix))?;
+    let mark = &rest[1..rest.bytes().take(18).position(|byte| byte == b'(')?];
+    let close = format!("){mark}\"");
+    Some(Aside::Text(rest.find(&close).map_or(rest.len(), |at| at + close.len())))
+}
+
+/// C#, Go and Java.
 pub(super) fn c_like(text: &str, at: usize) -> Option<Aside> {
-    const LONG: &[Quote] = &[
-        Quote::long("\"\"\""),
-        Quote::long("@\"").until("\"").raw(),
-        Quote::long("R\"(").until(")\"").raw(),
-        Quote::long("`").raw(),
-    ];
+    const LONG: &[Quote] =
+        &[Quote::long("\"\"\""), Quote::long("@\"").until("\"").raw(), Quote::long("`").raw()];
     let rest = &text[at..];
     let string = || quoted(rest, LONG).or_else(|| short(rest, &QUOTES[..1]));
     slashed(rest).or_else(string).or_else(|| character(rest))

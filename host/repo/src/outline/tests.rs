@@ -19,6 +19,19 @@ pub(super) fn check(path: &str, text: &str, expected: &str) {
     assert_eq!(found.join(", "), expected);
 }
 
+/// Definitions come in order, each inside the file and inside its parent.
+pub(super) fn check_nesting(path: &str, text: &str) {
+    let found = definitions(path, text);
+    assert!(found.is_sorted_by_key(|definition| definition.lines.start));
+    for definition in &found {
+        let lines = definition.lines;
+        assert!(1 <= lines.start && lines.start <= lines.end);
+        assert!(lines.end <= line_count(text));
+        let parent = definition.parent.map(|parent| found[parent as usize].lines);
+        assert!(parent.is_none_or(|it| it.start <= lines.start && lines.end <= it.end));
+    }
+}
+
 #[test]
 fn python() {
     let text = "\
@@ -153,53 +166,6 @@ class User {
     let expected = "class User 1-8, value User.MAX 3-3, value User.MIN 3-3, function User.User 4-4, \
         function User.run 5-6, function User.run.go 6-6, class User.Id 7-7";
     check("User.java", text, expected);
-}
-
-#[test]
-fn c() {
-    let text = "\
-#define GUARD
-#define MAX 3
-#define TWICE(x) (2 * (x))
-typedef struct { int n; } Box;
-struct node { int n; };
-static const char *names[] = { 0 };
-int prototype(void);
-#ifdef X
-static char *
-copy(struct node *n) {
-  int local = 1;
-}
-#endif
-";
-    let expected = "value MAX 2-2, function TWICE 3-3, class Box 4-4, class node 5-5, \
-        value names 6-6, function copy 9-12";
-    check("a.c", text, expected);
-}
-
-#[test]
-fn cpp() {
-    let text = "\
-namespace a::b {
-template <class T>
-class Vec {
-  static const int N = 1;
-  T &at(int i) { return d[i]; }
-  operator bool() const { return 1; }
-  virtual void later() = 0;
-};
-}
-template <class T>
-Vec<T>::~Vec() {}
-bool A::B::operator==(const B &o) const {}
-class EXPORT Widget {
-  void draw() {}
-};
-";
-    let expected = "module a.b 1-9, class a.b.Vec 2-8, value a.b.Vec.N 4-4, \
-        function a.b.Vec.at 5-5, function a.b.Vec.operator bool 6-6, function Vec.~Vec 10-11, \
-        function A.B.operator== 12-12, class Widget 13-15, function Widget.draw 14-14";
-    check("a.hpp", text, expected);
 }
 
 #[test]

@@ -70,23 +70,23 @@ pub(crate) enum Pair {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Token<'a> {
-    pub(super) text: &'a str,
-    pub(super) is_word: bool,
-    pub(super) line: u32,
-    pub(super) last_line: u32,
+pub(crate) struct Token<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) is_word: bool,
+    pub(crate) line: u32,
+    pub(crate) last_line: u32,
     /// The indentation of its line, if it comes first there.
-    pub(super) indent: Option<usize>,
+    pub(crate) indent: Option<usize>,
     /// How many pairs of brackets are around it.
-    pub(super) depth: usize,
+    pub(crate) depth: usize,
     /// The innermost of those are round.
-    pub(super) is_in_parentheses: bool,
+    pub(crate) is_in_parentheses: bool,
     /// The number of tokens from here to the end of the brackets that it opens; else 1.
-    pub(super) reach: usize,
-    pub(super) closes: Option<Pair>,
+    pub(crate) reach: usize,
+    pub(crate) closes: Option<Pair>,
 }
 
-pub(super) fn tokens<'a>(text: &'a str, lexicon: &Lexicon) -> Vec<Token<'a>> {
+pub(crate) fn tokens<'a>(text: &'a str, lexicon: &Lexicon) -> Vec<Token<'a>> {
     let (mut tokens, mut open): (Vec<Token>, Vec<(Pair, usize)>) = Default::default();
     let mut open_counts = [0_usize; 3];
     let (mut at, mut line, mut line_start) = (0, 1, 0);

@@ -1,8 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::outline::tests::{check, definitions};
-use crate::read::line_count;
+use crate::outline::tests::{check, check_nesting};
 
 #[test]
 fn kotlin() {
@@ -203,15 +202,6 @@ proptest! {
         tokens in prop::collection::vec(TOKEN, 0..40),
         extension in "kt|swift|scala|dart|zig|lua|ex|sh|hs",
     ) {
-        let text = tokens.concat();
-        let found = definitions(&format!("a.{extension}"), &text);
-        prop_assert!(found.is_sorted_by_key(|definition| definition.lines.start));
-        for definition in &found {
-            let lines = definition.lines;
-            prop_assert!(1 <= lines.start && lines.start <= lines.end);
-            prop_assert!(lines.end <= line_count(&text));
-            let parent = definition.parent.map(|parent| found[parent as usize].lines);
-            prop_assert!(parent.is_none_or(|it| it.start <= lines.start && lines.end <= it.end));
-        }
+        check_nesting(&format!("a.{extension}"), &tokens.concat());
     }
 }
