@@ -109,6 +109,10 @@ fn swift<'a>(statement: Statement<'_, 'a>) -> Option<Found<'a>> {
     match head.text(0) {
         "func" => named(rest, Function),
         "init" | "deinit" | "subscript" if statement.is_member => named(head, Function),
+        "extension" if rest.text(0) == "[" => {
+            let has_keys = rest.from(1)?.on_line().any(|it| it.text(0) == ":");
+            Some((if has_keys { "Dictionary" } else { "Array" }.into(), Class))
+        }
         "extension" => Some((rest.dotted(&["."])?.0.into(), Class)),
         "actor" | "class" | "enum" | "protocol" | "struct" | "typealias" => {
             rest.word(0).and(named(rest, Class))

@@ -45,8 +45,7 @@ fn is_operator(mark: &str) -> bool {
 
 /// A splice of Template Haskell is a bare call.
 fn is_declared(statement: Statement) -> bool {
-    let below = statement.steps().skip(1).find(|it| it.starts_line());
-    statement.on_line().chain(below).any(|it| matches!(it.text(0), "::" | "=" | "|"))
+    statement.with_lines_under().any(|it| matches!(it.text(0), "::" | "=" | "|"))
 }
 
 /// The types in the head of a declaration, after its constraints.

@@ -55,6 +55,13 @@ impl<'t, 'a> Statement<'t, 'a> {
         steps.take_while(|(at, it)| *at == 0 || !it.starts_line()).map(|(_, it)| it)
     }
 
+    /// Like [`steps`](Self::steps), to the end of the lines that are indented under this one.
+    pub(super) fn with_lines_under(self) -> impl Iterator<Item = Statement<'t, 'a>> {
+        let own = self.tokens[0].indent;
+        let is_under = move |it: &Self| !it.starts_line() || it.tokens[0].indent > own;
+        std::iter::once(self).chain(self.steps().skip(1).take_while(is_under))
+    }
+
     /// The token so many places on; empty past the end.
     pub(super) fn text(self, at: usize) -> &'a str {
         self.tokens.get(at).map_or("", |token| token.text)
@@ -103,6 +110,7 @@ impl<'t, 'a> Statement<'t, 'a> {
 
 struct Open {
     index: u32,
+    kind: DefinitionKind,
     depth: usize,
     indent: usize,
     /// The tokens before this one are annotations, which may stand on lines of their own, and the
@@ -127,9 +135,8 @@ impl Outliner for Reader {
             if !starts || open.last().is_some_and(|it| at < it.heading_end) {
                 continue;
             }
-            let kind = |it: &Open| found.0[it.index as usize].kind;
             let is_member = open.last().map_or(token.depth == 0, |it| {
-                matches!(kind(it), DefinitionKind::Class | DefinitionKind::Module)
+                matches!(it.kind, DefinitionKind::Class | DefinitionKind::Module)
                     && (token.depth == it.depth + 1 && !token.is_in_parentheses
                         || self.has_layout && token.depth == it.depth)
             });
@@ -139,7 +146,7 @@ impl Outliner for Reader {
             let added = found.add(&name, kind, lines, open.last().map(|it| it.index));
             let rest = statement.after_modifiers("").unwrap_or(statement).tokens.len();
             let (depth, heading_end) = (token.depth, tokens.len() + 1 - rest);
-            open.extend(added.map(|index| Open { index, depth, indent, heading_end }));
+            open.extend(added.map(|index| Open { index, kind, depth, indent, heading_end }));
         }
         for ended in open {
             found.0[ended.index as usize].lines.end = tokens.last()?.last_line;
@@ -156,11 +163,24 @@ impl Reader {
             return token.depth < open.depth;
         }
         let is_operator = token.text.starts_with(|c| ".:=|&?{".contains(c));
-        let goes_on = is_operator || self.continuations.contains(&token.text);
+        let is_heading = || open.kind == DefinitionKind::Class && before.closes.is_none();
+        let statement = Statement { tokens: &tokens[at..], is_member: false };
+        let goes_on = || {
+            is_operator
+                || self.continuations.contains(&token.text)
+                || before.closes != Some(Pair::Block) && token.text.starts_with('>')
+                || is_heading() && is_constructor(statement)
+        };
         let is_closed = before.closes == Some(Pair::Block) && !self.has_layout;
-        let is_new = |indent| !goes_on && (indent <= open.indent || is_closed);
+        let is_new = |indent| (indent <= open.indent || is_closed) && !goes_on();
         before.text == ";" || token.indent.is_some_and(is_new)
     }
+}
+
+/// Kotlin's first constructor may stand under the name of its class, with no indentation.
+fn is_constructor(statement: Statement) -> bool {
+    let head = statement.after_modifiers("actual internal private protected public");
+    head.is_some_and(|it| it.text(0) == "constructor")
 }
 
 /// Makes one function of a signature and the equations below it, or of neighbouring overloads.

@@ -28,6 +28,27 @@ fun interface Sink { fun put() }
 }
 
 #[test]
+fn a_heading_may_run_over_lines_that_are_not_indented() {
+    let kotlin = "class Cart<T>\n@Inject\ninternal constructor(val a: T) {\n  class Empty(val b: T)\n  \
+        constructor() {}\n}\n";
+    let expected = "class Cart 1-6, class Cart.Empty 4-4, function Cart.constructor 5-5";
+    check("a.kt", kotlin, expected);
+    let swift =
+        "struct Cart<\n  Item\n>: Sendable {\n  init() {}\n}\nextension [Cart] {\n  var n = 1\n}\n";
+    let expected = "class Cart 1-5, function Cart.init 4-4, class Array 6-8, value Array.n 7-7";
+    check("a.swift", swift, expected);
+}
+
+#[test]
+fn a_haskell_equation_may_have_its_patterns_on_later_lines() {
+    check(
+        "a.hs",
+        "size a\n  Cart { n = n }\n  b = n\nderive ''Cart\nx = 1\n",
+        "function size 1-3, function x 5-5",
+    );
+}
+
+#[test]
 fn swift() {
     let text = r##"extension Net.Session: Sendable
 where T: Equatable {
