@@ -50,7 +50,8 @@ def main() -> None:
             command = [bench.codegrep, "find", issue, "--json", f"--repo={bench.checkout}", *flags]
             environment = os.environ | {"XDG_CACHE_HOME": str(bench.cache)}
             answer = json.loads(subprocess.check_output(command, env=environment))
-            if (answer["files"][0]["path"], answer["stopped"]) != (PLANTED, None):
+            outcome = answer["files"][0]["path"], answer["status"], answer["stopped"]
+            if outcome != (PLANTED, "found", None):
                 raise SystemExit(f"the planted file was not found: {answer}")
             print(f"{answer['status']}, with confidence {answer['confidence']:.2f}")
 

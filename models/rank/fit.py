@@ -22,6 +22,8 @@ MIN_TASKS = 30
 MIN_FOR_NETWORK = 2000
 FOLDS = 4
 RIDGE = 2.0
+# There are fewer questions than issues to fit on.
+RIDGE_OF_QUESTIONS = 3.0
 # How many queries are about the repository, for each that is not.
 ODDS_OF_TOPIC = 4
 # Only the shares differ from file to file, so that calibration keeps their order.
@@ -34,7 +36,7 @@ CALIBRATION = [
     "scope.failure",
     "scope.wish",
 ]
-# The first file is also judged by its share in the survey, where it had all the others for rivals.
+# The first file is also judged by its share before the shortlist was parsed.
 CONFIDENCE = [*(name for name in CALIBRATION if name != "rank.best"), "rank.surveyed"]
 # These are the same for every file, so only a network can rank by them.
 CONSTANT = ("topic.", "scope.", "past.narrow")
@@ -52,7 +54,8 @@ def names_in(groups: Sequence[Group], without: tuple[str, ...]) -> list[str]:
 
 def fit_files(tasks: Sequence[Task], without: tuple[str, ...]) -> Model:
     groups = records.weighted(tasks, lambda task: [task.shortlist])
-    linear = learn.ranker(groups, names_in(groups, without + CONSTANT), ridge=RIDGE)
+    ridge = RIDGE_OF_QUESTIONS if all(task.is_question for task in tasks) else RIDGE
+    linear = learn.ranker(groups, names_in(groups, without + CONSTANT), ridge=ridge)
     if len(groups) < MIN_FOR_NETWORK:
         return linear
     return network.blend(

@@ -82,3 +82,31 @@ fn vendored_code_that_matches_better_does_not_crowd_out_the_project_s_own() {
         (&"app/wanted.py".into(), &all["status"])
     );
 }
+
+#[test]
+fn the_only_file_with_the_issue_s_name_is_as_sure_among_thousands_as_among_few() {
+    let word = |n: usize| {
+        format!("w{}o{}x", &"abcdefgh"[n % 80 / 10..][..1], &"abcdefghij"[n % 10..][..1])
+    };
+    let noise: Vec<_> = (0..80).map(word).collect();
+    let issue = format!("Ledger.settle_refund drops the cents\n\n{}", noise.join(" "));
+    let ledger =
+        "class Ledger:\n    def settle_refund(self, amount):\n        return round(amount)\n";
+    let [few, many] = [30, 4000].map(|files| {
+        let folder = Folder::with(&[("app/ledger.py", ledger)]);
+        for n in 0..files {
+            let function = |at| {
+                let [verb, noun, result] = [n + at, n / 80 + 7 * at, 3 * n + at].map(word);
+                format!("def {verb}_{noun}(amount):\n    return {result}\n")
+            };
+            folder.write(format!("app/m{n}.py"), (0..4).map(function).collect::<String>());
+        }
+        let answer = folder.run(&["find", &issue, "--json", "--no-cache"]).json();
+        assert_eq!(
+            (&answer["files"][0]["path"], &answer["status"]),
+            (&"app/ledger.py".into(), &"found".into())
+        );
+        answer["confidence"].as_f64().unwrap()
+    });
+    assert!(many > few - 0.02, "{few} among few, {many} among many");
+}

@@ -5,6 +5,7 @@ use codegrep_guest::paths::{self, Role};
 use codegrep_guest::terms::{FileTerms, Hit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::corpus::stem;
 use crate::vocabulary::{Vocabulary, is_of_the_issue};
 
 /// A name that more files share says nothing about which is whose copy.
@@ -205,11 +206,6 @@ impl<'a> Tree<'a> {
         let [own, other] = [row, other].map(|row| self.files[row].path.split('/'));
         own.zip(other).take_while(|(own, other)| own == other).count()
     }
-}
-
-fn stem(path: &str) -> &str {
-    let name = paths::file_name(path);
-    &name[..name.bytes().position(|byte| byte == b'.').unwrap_or(name.len())]
 }
 
 fn may_be_source_folder(folder: &str) -> bool {

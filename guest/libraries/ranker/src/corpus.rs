@@ -175,3 +175,9 @@ pub(crate) fn module_path(path: &str) -> &str {
 pub(crate) fn module_name(path: &str) -> &str {
     paths::file_name(module_path(path))
 }
+
+/// A file's name up to its first dot.
+pub(crate) fn stem(path: &str) -> &str {
+    let name = paths::file_name(path);
+    &name[..name.bytes().position(|byte| byte == b'.').unwrap_or(name.len())]
+}

@@ -4,7 +4,7 @@ use codegrep_guest::terms::Place;
 
 use crate::context::Context;
 use crate::issue::Field;
-use crate::parsed::{Parsed, Tally};
+use crate::parsed::{Parsed, Tally, own_name};
 use crate::vocabulary::{Kind, Term, name_key};
 
 /// A line outside the answer's definitions is often an import or a comment.
@@ -67,7 +67,7 @@ fn reason(context: &Context, file: &Parsed, line: &[Place]) -> &'static str {
     });
     // Most languages put no keyword before a method's name.
     let defines = |name: &str| {
-        let key = name_key(name.rsplit('.').next().unwrap_or(name));
+        let key = name_key(own_name(name));
         let term = context.vocabulary.number(Kind::Name, &key);
         line.iter().any(|place| Some(place.term as usize) == term)
     };

@@ -52,6 +52,11 @@ impl Unit {
     }
 }
 
+/// The last part of a qualified name.
+pub(crate) fn own_name(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
 /// A shortlisted file, parsed.
 pub(crate) struct Parsed {
     pub(crate) row: usize,

@@ -8,7 +8,7 @@ use crate::bm25::saturated;
 use crate::context::{Context, Reading, worth_of};
 use crate::forms::distinct;
 use crate::math::{ln_1p, most};
-use crate::parsed::{Parsed, Tally, Unit};
+use crate::parsed::{Parsed, Tally, Unit, own_name};
 use crate::table::{Table, best_rows};
 use crate::vocabulary::{Measure, Term};
 
@@ -73,9 +73,11 @@ pub(super) fn add(
 fn add_names(table: &mut Table, context: &Context, files: &[Parsed], entries: &[&[Entry]]) {
     let classes = files.iter().map(|file| -> Vec<_> {
         let is_class = |definition: &&Definition| definition.kind == "class";
-        let own_names =
-            file.definitions.iter().filter(is_class).map(|it| it.name.rsplit('.').next());
-        own_names.flatten().map(|name| context.read(name)).collect()
+        file.definitions
+            .iter()
+            .filter(is_class)
+            .map(|it| context.read(own_name(&it.name)))
+            .collect()
     });
     let classes: Vec<_> = classes.collect();
     let mut of_classes = |name, stress: fn(&Reading) -> f32| {

@@ -33,10 +33,6 @@ use crate::weights::Features;
 use past::{Leads, Past};
 use references::{Names, Uses};
 
-/// A real issue's first file hardly ever has a smaller share, so the weights know nothing of one.
-/// Hundreds of alike files would else turn a right answer into `none`.
-const MIN_SURVEYED: f32 = 0.02;
-
 /// The best files, with every signal.
 pub(crate) struct Shortlist {
     pub(crate) files: Vec<Parsed>,
@@ -86,7 +82,8 @@ pub(crate) fn of_shortlist(
     let mut units = units::table(context, &files, &entries);
     best::add(&mut table, context, &files, &entries, &units);
     prior::add_place(&mut table, context.corpus, &rows, scores);
-    add_survey(&mut table, context.corpus, &rows, scores);
+    // Among the shortlist alone: a share of all files would fall with the size of the tree.
+    table.add("rank.surveyed", shares.iter().copied().map(log_of));
     if context.issue.question.is_some() {
         question::add(&mut table, context, &files);
     }
@@ -111,22 +108,17 @@ pub(crate) fn of_shortlist(
     Shortlist { files, table, units, unit_scores }
 }
 
-/// Adds the share that each of `rows` had when every file competed by its `scores`.
-fn add_survey(table: &mut Table, corpus: &Corpus, rows: &[usize], scores: &[f32]) {
-    let best = rows.first().map_or(0.0, |&row| scores[row]);
-    let belief = |row: usize| corpus.stands_for[row] * (scores[row] - best).min(0.0).exp();
-    let whole: f32 = (0..scores.len()).filter(|&row| corpus.is_candidate(row)).map(belief).sum();
-    let shares = rows.iter().map(|&row| (belief(row) / whole).max(MIN_SURVEYED));
-    table.add("rank.surveyed", shares.map(f32::ln));
-}
-
 /// Adds how the ranking itself came out, given each file's share.
 pub(crate) fn of_ranking(table: &mut Table, shares: &[f32]) {
-    let logs = || shares.iter().map(|share| share.max(1e-6).ln());
+    let logs = || shares.iter().copied().map(log_of);
     table.add("rank.share", logs());
-    table.add("rank.rest", shares.iter().map(|share| (1.0 - share).max(1e-6).ln()));
+    table.add("rank.rest", shares.iter().map(|share| log_of(1.0 - share)));
     table.add_constant("rank.best", most(shares.iter().copied()).ln());
     table.add_constant("rank.entropy", logs().zip(shares).map(|(log, share)| -log * share).sum());
+}
+
+fn log_of(share: f32) -> f32 {
+    share.max(1e-6).ln()
 }
 
 /// Runs the signals on one empty file, for a question and with history, which leaves none out.

@@ -4,7 +4,7 @@ use codegrep_guest::terms::{Hit, Place};
 use codegrep_guest::words;
 
 use crate::context::Context;
-use crate::corpus::module_name;
+use crate::corpus::stem;
 use crate::math::most;
 use crate::parsed::{Parsed, Tally};
 use crate::table::Table;
@@ -41,7 +41,7 @@ pub(crate) fn add_spelling(table: &mut Table, Context { issue, corpus, .. }: &Co
     let key = |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase();
     let names = text.split(|c| !words::is_identifier_char(c) && c != '-');
     let names: Vec<_> = names.map(key).collect();
-    let stems = || corpus.paths().map(|path| module_name(path).split('.').next().unwrap_or(path));
+    let stems = || corpus.module_names().map(stem);
     table.add_flag(
         "question.name",
         stems().map(|stem| !stem.is_empty() && names.contains(&key(stem))),
@@ -58,7 +58,7 @@ pub(crate) fn add_spelling(table: &mut Table, Context { issue, corpus, .. }: &Co
 pub(crate) fn add_subject(table: &mut Table, Context { vocabulary, corpus, .. }: &Context) {
     let leads = leads(vocabulary);
     let named = corpus.module_names().zip(&corpus.in_name).map(|(name, terms)| {
-        let words = words::split(name.split('.').next().unwrap_or(name)).count().max(1);
+        let words = words::split(stem(name)).count().max(1);
         most(terms.iter().map(|&term| leads[term])) * (terms.len() as f32 / words as f32).min(1.0)
     });
     table.add("question.subject_name", named);

@@ -10,7 +10,7 @@ use super::units::Entry;
 use crate::context::Context;
 use crate::corpus::module_name;
 use crate::math::ln_1p;
-use crate::parsed::{Parsed, Tally, places_in};
+use crate::parsed::{Parsed, Tally, own_name, places_in};
 use crate::table::{Table, best_rows};
 use crate::vocabulary::{Term, name_key};
 
@@ -37,7 +37,7 @@ impl Names {
             let module = names.add(module_name(&context.corpus.files[file.row].path), place);
             names.of_modules.push(module);
             for class in file.definitions.iter().filter(|definition| definition.kind == "class") {
-                names.add(class.name.rsplit('.').next().unwrap_or_default(), place);
+                names.add(own_name(&class.name), place);
             }
         }
         for Entry { place, unit, .. } in entries {
@@ -121,7 +121,7 @@ impl<'a> Uses<'a> {
         let named = entries.iter().map(|it| (it.place, it.unit.span, it.own.stress(Term::weight)));
         let classes = self.files.iter().enumerate().flat_map(|(place, file)| {
             file.definitions.iter().filter(|it| it.kind == "class").map(move |class| {
-                let name = context.read(class.name.rsplit('.').next().unwrap_or_default());
+                let name = context.read(own_name(&class.name));
                 // Of a class, only the head: it names the base classes.
                 let head = Span { end: class.span.end.min(class.span.start + 2), ..class.span };
                 (place, head, name.stress(Term::weight))

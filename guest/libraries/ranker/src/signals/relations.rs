@@ -3,7 +3,7 @@
 use codegrep_guest::{paths, words};
 
 use crate::context::Context;
-use crate::corpus::module_name;
+use crate::corpus::{module_name, stem};
 use crate::parsed::Parsed;
 use crate::table::Table;
 
@@ -30,7 +30,7 @@ impl Relation {
 
 pub(super) fn of_paths(context: &Context, files: &[Parsed]) -> [Relation; 6] {
     let paths: Vec<_> = files.iter().map(|file| &*context.corpus.files[file.row].path).collect();
-    let stems: Vec<_> = paths.iter().map(|path| module_name(path).split('.').next()).collect();
+    let stems: Vec<_> = paths.iter().map(|path| stem(module_name(path))).collect();
     let names: Vec<Vec<_>> = (paths.iter())
         .map(|path| words::split(module_name(path)).map(str::to_ascii_lowercase).collect())
         .collect();
