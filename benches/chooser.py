@@ -8,6 +8,7 @@
 
 `--prompts` writes `{"id", "prompt"}` for a model to answer elsewhere, and `--replies` plays back
 `{"id", "reply"}`. The agent finds nothing with any stand-in. Other flags go to `codegrep eval`.
+Needs `pip install 'tokenizers<1'`.
 """
 
 import argparse
