@@ -58,6 +58,7 @@ impl<'t, 'a> Heading<'t, 'a> {
     fn add(&mut self, piece: Piece<'t, 'a>) {
         let at = self.pieces.len();
         let follows_word = self.pieces.last().is_some_and(|it| it.is_word);
+        let is_tag = self.follows_struct(at);
         match (piece.text, &mut self.operator) {
             // The first brackets of `operator()` are its name.
             ("(", Some((start, end @ None))) if at > *start + 1 => *end = Some(at),
@@ -65,7 +66,7 @@ impl<'t, 'a> Heading<'t, 'a> {
             ("<", _) if follows_word && !self.has_value => return self.angles += 1,
             (">", _) if self.angles > 0 => return self.angles -= 1,
             _ if self.angles > 0 => return,
-            ("operator", None) if !self.has_value => self.operator = Some((at, None)),
+            ("operator", None) if !self.has_value && !is_tag => self.operator = Some((at, None)),
             ("=", _) => self.has_value = true,
             (":", _) if self.has_brackets && self.has_initialisers.is_none() => {
                 self.has_initialisers = Some(self.type_name().is_none());
@@ -89,7 +90,12 @@ impl<'t, 'a> Heading<'t, 'a> {
     }
 
     pub(super) fn position(&self, word: &str) -> Option<usize> {
-        self.pieces.iter().position(|piece| piece.text == word)
+        (0..self.pieces.len()).find(|&at| self.pieces[at].text == word && !self.follows_struct(at))
+    }
+
+    /// In C a keyword of C++ may stand there, as in `struct class`.
+    pub(super) fn follows_struct(&self, at: usize) -> bool {
+        at > 0 && self.pieces[at - 1].text == "struct"
     }
 
     pub(super) fn is_only_macros(&self) -> bool {

@@ -41,7 +41,8 @@ impl Heading<'_, '_> {
     fn likeliest(&self, start: usize, end: usize) -> Option<usize> {
         let is_name = |&at: &usize| {
             let Piece { text, is_word, .. } = self.pieces[at];
-            is_word && !self.is_called(at) && text != "final" && !TYPE_KEYWORDS.contains(&text)
+            let is_keyword = text == "final" || TYPE_KEYWORDS.contains(&text);
+            is_word && !self.is_called(at) && (!is_keyword || self.follows_struct(at))
         };
         (start..end).filter(is_name).max_by_key(|&at| !is_macro(self.pieces[at].text))
     }

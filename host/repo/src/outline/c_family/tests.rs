@@ -99,6 +99,16 @@ fn a_function_is_named_whatever_stands_around_its_name() {
 }
 
 #[test]
+fn a_struct_of_c_may_have_a_keyword_of_cpp_for_its_name() {
+    for name in ["class", "namespace", "operator", "template", "concept"] {
+        let text = format!(
+            "struct {name} {{}};\nstruct {name} *find(void) {{ int a = 1; }}\nstruct {name} *last = 0;\n"
+        );
+        check("a.c", &text, &format!("class {name} 1-1, function find 2-2, value last 3-3"));
+    }
+}
+
+#[test]
 fn branches_that_each_open_a_brace_are_read_once() {
     let text = "\
 void first(void) { if (ready &&
