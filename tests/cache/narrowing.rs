@@ -92,10 +92,10 @@ fn the_only_file_with_the_issue_s_name_is_as_sure_among_thousands_as_among_few()
     let issue = format!("Ledger.settle_refund drops the cents\n\n{}", noise.join(" "));
     let ledger =
         "class Ledger:\n    def settle_refund(self, amount):\n        return round(amount)\n";
-    let [few, many] = [30, 4000].map(|files| {
+    let [few, many] = [30_usize, 4000].map(|files| {
         let folder = Folder::with(&[("app/ledger.py", ledger)]);
         for n in 0..files {
-            let function = |at| {
+            let function = |at: usize| {
                 let [verb, noun, result] = [n + at, n / 80 + 7 * at, 3 * n + at].map(word);
                 format!("def {verb}_{noun}(amount):\n    return {result}\n")
             };
