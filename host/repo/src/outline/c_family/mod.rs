@@ -71,7 +71,7 @@ impl Walk<'_, '_> {
                 && let Some((name, kind)) = directives::defined(rest)
             {
                 self.heading = Heading::default();
-                self.add(&name, kind, token.line, token.last_line);
+                self.add(name, kind, token.line, token.last_line);
             }
             return 1;
         }
