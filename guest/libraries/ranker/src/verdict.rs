@@ -98,9 +98,8 @@ fn chances(models: &FileModels, table: &Table) -> (Vec<usize>, Vec<f32>) {
     let mut chances: Vec<_> = models.calibration.score(table).into_iter().map(sigmoid).collect();
     let order = best_rows(&chances, chances.len(), |_| true);
     if let Some(confidence) = &models.confidence {
-        let first = sigmoid(confidence.score(table)[order[0]]);
-        chances.iter_mut().for_each(|chance| *chance = chance.min(first));
-        chances[order[0]] = first;
+        let second = order.get(1).map_or(0.0, |&row| chances[row]);
+        chances[order[0]] = sigmoid(confidence.score(table)[order[0]]).max(second);
     }
     (order, chances)
 }
@@ -169,8 +168,11 @@ mod tests {
             confidence: None,
         };
         assert_eq!(chances(&models, &table).1, [sigmoid(2.0), sigmoid(3.0), 0.0]);
-        models.confidence = Some(Model::of(-3.0, &[("a", 1.0)]));
-        assert_eq!(chances(&models, &table), (vec![1, 0, 2], vec![0.5, 0.5, 0.0]));
+        for (bias, first) in [(1.0, 4.0), (-0.5, 2.5), (-3.0, 2.0)] {
+            models.confidence = Some(Model::of(bias, &[("a", 1.0)]));
+            let expected = (vec![1, 0, 2], vec![sigmoid(2.0), sigmoid(first), 0.0]);
+            assert_eq!(chances(&models, &table), expected);
+        }
     }
 
     #[test]
