@@ -1,5 +1,7 @@
-//! The comments and strings of C and the languages that have grammars. A parse would take far too long
-//! for every file that holds a name. Where these are in doubt, text counts as code.
+//! The comments and strings of C and the languages that have grammars. A parse would take far
+//! too long for every file that holds a name. Where these are in doubt, text counts as code.
+
+use codegrep_conventions::words::is_identifier_char;
 
 use super::tokens::lexer::{Aside, Quote, character, nested, quoted, to_line_end};
 
@@ -38,8 +40,7 @@ pub(super) fn c(text: &str, at: usize) -> Option<Aside> {
 
 /// `R"mark(...)mark"`, from its first quote.
 fn raw_in_cpp(before: &str, rest: &str) -> Option<Aside> {
-    let prefix =
-        before.strip_suffix('R')?.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
+    let prefix = before.strip_suffix('R')?.rsplit(|c| !is_identifier_char(c)).next();
     prefix.filter(|prefix| ["", "L", "u", "U", "u8"].contains(prefix))?;
     let mark = &rest[1..rest.bytes().take(18).position(|byte| byte == b'(')?];
     let close = format!("){mark}\"");

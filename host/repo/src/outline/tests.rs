@@ -23,8 +23,9 @@ pub(super) fn check(path: &str, text: &str, expected: &str) {
 pub(super) fn check_nesting(path: &str, text: &str) {
     let found = definitions(path, text);
     assert!(found.is_sorted_by_key(|definition| definition.lines.start));
-    for definition in &found {
+    for (index, definition) in (0..).zip(&found) {
         let lines = definition.lines;
+        assert!(definition.parent.is_none_or(|parent| parent < index));
         assert!(1 <= lines.start && lines.start <= lines.end);
         assert!(lines.end <= line_count(text));
         let parent = definition.parent.map(|parent| found[parent as usize].lines);
@@ -303,13 +304,6 @@ proptest! {
     fn any_text_gives_ordered_definitions_inside_the_file(
         tokens in prop::collection::vec(TOKEN, 0..60), extension in EXTENSION,
     ) {
-        let text = tokens.concat();
-        let found = definitions(&format!("a.{extension}"), &text);
-        prop_assert!(found.is_sorted_by_key(|definition| definition.lines.start));
-        for (index, Definition { lines, parent, .. }) in (0..).zip(&found) {
-            prop_assert!(1 <= lines.start && lines.start <= lines.end);
-            prop_assert!(lines.end <= line_count(&text));
-            prop_assert!(parent.is_none_or(|parent| parent < index));
-        }
+        check_nesting(&format!("a.{extension}"), &tokens.concat());
     }
 }

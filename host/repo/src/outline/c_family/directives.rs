@@ -1,5 +1,6 @@
 //! The preprocessor's lines: macros, and branches that cannot both be read.
 
+use codegrep_conventions::words::is_identifier_char;
 use codegrep_core::call::DefinitionKind::{self, Function, Value};
 
 use crate::outline::asides;
@@ -25,7 +26,7 @@ pub(super) fn aside(text: &str, start: usize) -> Option<Aside> {
 
 fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim_start();
-    text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()))
+    text.split_at(text.find(|c| !is_identifier_char(c)).unwrap_or(text.len()))
 }
 
 /// A directive's keyword, and what follows it.
