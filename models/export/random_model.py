@@ -25,7 +25,8 @@ Values = Callable[[int], "np.ndarray[Any, Any]"]
 
 TEMPLATE = Path(__file__).with_name("qwen3_style.jinja")
 TORCH_CONFIG = "torch_config.json"
-BLOCK_VALUES = 1 << 24
+# A tensor repeats so many values, as drawing them all takes minutes. With a prime, no row repeats.
+PERIOD = 1_000_003
 PAGE_BYTES = 1 << 16
 
 
@@ -143,8 +144,9 @@ def write_tensor(tensor: onnx.TensorProto, dims: list[int], values: Values, data
     offset = data.seek(math.ceil(data.tell() / PAGE_BYTES) * PAGE_BYTES)
     element = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
     count = math.prod(dims)
-    for start in range(0, count, BLOCK_VALUES):
-        data.write(values(min(BLOCK_VALUES, count - start)).astype(element).tobytes())
+    period = values(min(PERIOD, count)).astype(element)
+    for start in range(0, count, PERIOD):
+        data.write(period[: count - start].tobytes())
     empty = onnx.TensorProto(name=tensor.name, data_type=tensor.data_type, dims=dims)
     tensor.CopyFrom(empty)
     tensor.data_location = onnx.TensorProto.EXTERNAL

@@ -1,7 +1,8 @@
 """Runs the weights of a random model in PyTorch and Transformers, for `codegrep model check`.
 
-The job is `{"turns": [[new tokens, reply length], ...], "samples": [tokens, ...]}`. The result has
-the speeds and the peak memory of that conversation, and the logits after each sample.
+The job has `turns`, each with tokens that are `prefilled` and then `decoded`, the number of
+tokens to `warm_up` on, and `samples` of tokens. The result has the speeds and the peak memory of
+the turns, and the logits after each sample and after the last turn.
 """
 
 import argparse
@@ -38,7 +39,8 @@ def weights_of(folder: Path, device: str) -> Iterator[tuple[str, torch.Tensor]]:
         copy = onnx.TensorProto()
         copy.CopyFrom(stored[name])
         values = onnx.numpy_helper.to_array(copy, str(folder))
-        kind = np.uint8 if values.dtype == np.uint8 else np.float32
+        # PyTorch does not know NumPy's bf16.
+        kind = np.float32 if values.dtype.name == "bfloat16" else values.dtype
         return torch.from_numpy(values.astype(kind)).to(device)
 
     for name in stored:
@@ -74,22 +76,27 @@ def logits_after(model: Any, tokens: list[int], cache: Any = None) -> torch.Tens
     return logits[0, -1].float().cpu()
 
 
-def converse(model: Any, turns: list[tuple[list[int], int]]) -> dict[str, float]:
+def converse(
+    model: Any, turns: list[dict[str, list[int]]], warm_up: int
+) -> tuple[dict[str, float], torch.Tensor]:
     # The first run pays for loading kernels.
-    logits_after(model, [1, 2])
+    cache = transformers.DynamicCache(config=model.config)
+    for tokens in (turns[0]["prefilled"][:warm_up], [1]):
+        logits_after(model, tokens, cache)
     cache = transformers.DynamicCache(config=model.config)
     prefill = decode = 0.0
-    for tokens, count in turns:
+    for turn in turns:
         start = time.perf_counter()
-        token = int(logits_after(model, tokens, cache).argmax())
+        logits = logits_after(model, turn["prefilled"], cache)
         middle = time.perf_counter()
-        for _ in range(count):
-            token = int(logits_after(model, [token], cache).argmax())
+        for token in turn["decoded"]:
+            logits = logits_after(model, [token], cache)
         prefill, decode = prefill + middle - start, decode + time.perf_counter() - middle
-    return {
-        "prefill": sum(len(tokens) for tokens, _ in turns) / prefill,
-        "decode": sum(count for _, count in turns) / decode,
+    speeds = {
+        "prefill": sum(len(turn["prefilled"]) for turn in turns) / prefill,
+        "decode": sum(len(turn["decoded"]) for turn in turns) / decode,
     }
+    return speeds, logits
 
 
 def peak_bytes(device: str) -> int:
@@ -114,8 +121,10 @@ def main() -> None:
         if device != "cpu":
             torch.cuda.empty_cache()
             torch.cuda.reset_peak_memory_stats(device)
-        figures = converse(model, job["turns"]) | {"peak_bytes": peak_bytes(device)}
+        speeds, last = converse(model, job["turns"], job["warm_up"])
+        figures = speeds | {"peak_bytes": peak_bytes(device)}
         logits = [logits_after(model, tokens).tolist() for tokens in job["samples"]]
+        logits.append(last.tolist())
     arguments.job.write_text(json.dumps({"figures": figures, "logits": logits}))
 
 

@@ -10,7 +10,7 @@ use codegrep::model::Device;
 use codegrep::support::install::{Export, Progress, RandomModel};
 use codegrep::support::local::catalog::{self, Precision};
 use codegrep::support::local::{Engine, Runtime, Settings};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::args::{GIB, LocalArgs};
@@ -19,6 +19,7 @@ use crate::exit::Exit;
 
 const TURNS: usize = 4;
 const REPLY_TOKENS: usize = 32;
+const WARM_UP_TOKENS: usize = 512;
 /// Of the logits' own size. Rounding to fp16 or int8 stays under it; unrelated logits give 1.4.
 const TOLERANCE: f32 = 0.1;
 
@@ -76,8 +77,8 @@ impl CheckArgs {
         settings.kv_tokens = tokens;
         // Random weights repeat themselves, so drafts would flatter the speed.
         let engine = Engine::load(&runtime, &folder, &Settings { drafts: false, ..settings })?;
-        let turns = turns(tokens);
-        let (prefill, decode) = converse(&engine, &turns, progress).await?;
+        let Conversation { turns, prefill, decode, last_logits } =
+            converse(&engine, tokens, progress).await?;
         let ours = Figures { prefill, decode, peak_bytes: gauge.peak() };
         let mut out = io::stdout();
         writeln!(out, "device       {device}")?;
@@ -87,13 +88,15 @@ impl CheckArgs {
         drop(engine);
 
         let engine = Engine::load(&runtime, &folder, &settings)?;
-        let (samples, logits): (Vec<_>, Vec<_>) = sample(&engine).await?.into_iter().unzip();
+        let (samples, mut logits): (Vec<_>, Vec<_>) = sample(&engine).await?.into_iter().unzip();
         drop(engine);
         let (judge, expected) = if let Some(random) = random {
             progress.step("running the same weights in PyTorch");
+            // A GPU has other kernels for a long context. On the CPU a real model would take hours.
+            logits.push(last_logits);
             let (device, precision) = (device.to_string(), random.precision.name());
             let job = json!({"device": device, "precision": precision, "threads": settings.threads,
-                "turns": turns, "samples": samples});
+                "warm_up": WARM_UP_TOKENS, "turns": turns, "samples": samples});
             let Reference { figures, logits } = serde_json::from_value(random.in_pytorch(&job)?)?;
             writeln!(out, "Transformers {figures}")?;
             ("PyTorch", logits)
@@ -157,34 +160,51 @@ fn filler(seed: usize) -> impl Iterator<Item = u32> {
     (0..).map(move |at: usize| ((at * at / 7 + at * 31 + seed * 17) % 251) as u32)
 }
 
-/// Each turn's new tokens and how many follow the first of its reply, for `length` in all.
-fn turns(length: usize) -> Vec<(Vec<u32>, usize)> {
-    let added = length / TURNS - REPLY_TOKENS;
-    (1..=TURNS).map(|turn| (filler(turn).take(added).collect(), REPLY_TOKENS - 1)).collect()
+#[derive(Serialize)]
+struct Turn {
+    /// Read in one piece.
+    prefilled: Vec<u32>,
+    /// Read one at a time.
+    decoded: Vec<u32>,
 }
 
-/// The speeds of prefill and decode.
+struct Conversation {
+    turns: Vec<Turn>,
+    /// Tokens a second.
+    prefill: f64,
+    decode: f64,
+    last_logits: Vec<f32>,
+}
+
 async fn converse(
     engine: &Engine,
-    turns: &[(Vec<u32>, usize)],
+    length: usize,
     progress: &dyn Progress,
-) -> anyhow::Result<(f64, f64)> {
+) -> anyhow::Result<Conversation> {
+    let added = length / TURNS - REPLY_TOKENS;
     // The first run pays for loading kernels.
-    engine.sequence().complete(&[1, 2], 2).await?;
+    let warm_up: Vec<u32> = filler(0).take(added.min(WARM_UP_TOKENS)).collect();
+    engine.sequence().complete(&warm_up, 2).await?;
     let (mut sequence, mut tokens) = (engine.sequence(), Vec::new());
     let (mut prefill, mut decode) = (Speed::default(), Speed::default());
-    for (turn, (added, replied)) in (1..).zip(turns) {
-        tokens.extend(added);
+    let (mut turns, mut last_logits) = (Vec::new(), Vec::new());
+    for turn in 1..=TURNS {
+        let prefilled: Vec<u32> = filler(turn).take(added).collect();
+        tokens.extend(&prefilled);
         progress.step(&format!("turn {turn} of {TURNS}, from {} tokens", tokens.len()));
-        let start = Instant::now();
+        let (asked, start) = (tokens.len(), Instant::now());
         tokens.extend(sequence.complete(&tokens, 1).await?.tokens);
-        prefill.add(added.len(), start);
+        prefill.add(added, start);
         let start = Instant::now();
-        let reply = sequence.complete(&tokens, *replied).await?.tokens;
-        decode.add(reply.len(), start);
-        tokens.extend(reply);
+        let reply = sequence.complete(&tokens, REPLY_TOKENS - 1).await?;
+        decode.add(reply.tokens.len(), start);
+        // The model has not read the last token that it picked.
+        tokens.extend(&reply.tokens[..reply.tokens.len() - 1]);
+        turns.push(Turn { prefilled, decoded: tokens[asked..].to_vec() });
+        last_logits = reply.last_logits;
     }
-    Ok((prefill.per_second(), decode.per_second()))
+    let (prefill, decode) = (prefill.per_second(), decode.per_second());
+    Ok(Conversation { turns, prefill, decode, last_logits })
 }
 
 /// Texts, and the logits after each. The requests share a prefix and end out of order, so that rows
