@@ -215,6 +215,24 @@ fn the_gpu_check_runs_on_a_cpu_too() {
 }
 
 #[test]
+fn the_check_fails_if_one_side_forgets_the_start_of_a_long_conversation() {
+    let (user, python) = (User::new(), installed("python/bin/python"));
+    let forget = "import json, sys; job = json.load(open(sys.argv[1])); del job['turns'][0]; \
+                  json.dump(job, open(sys.argv[1], 'w'))";
+    user.script(
+        "forgetful",
+        &format!(
+            r#"case $1 in *reference.py) {python:?} -c "{forget}" "$3";; esac; exec {python:?} "$@""#
+        ),
+    );
+    let mut check = user.command("model check --device cpu --shape tiny --tokens 1500 --threads 1");
+    check.env("ORT_DYLIB_PATH", library()).env("CODEGREP_PYTHON", user.path("forgetful"));
+    // One cache holds one random model at a time.
+    let checked = Finished::from(check.env("XDG_CACHE_HOME", user.path("cache")).output().unwrap());
+    assert!(checked.code == 1 && checked.stdout.contains("DISAGREE"), "{checked:?}");
+}
+
+#[test]
 fn a_given_model_is_checked_against_the_cpu() {
     let checked =
         User::new().run("model check --device cpu --model @qwen3 --tokens 256 --threads 1");
