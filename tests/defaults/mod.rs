@@ -2,6 +2,7 @@
 
 mod copies;
 mod cuts;
+mod errors;
 mod ignored;
 mod names;
 mod scripts;

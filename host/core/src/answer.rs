@@ -94,7 +94,7 @@ pub struct Evidence {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reason {
-    /// A stack trace passes through it.
+    /// A stack trace or a pasted error gives it.
     Frame,
     /// It has the text of an error.
     Message,

@@ -68,7 +68,7 @@ impl Corpus {
         let sought =
             (0..files.len()).map(|row| is_sought(roles[row]) || (!any_sought && is_own(row)));
         let mut sought: Vec<_> = sought.collect();
-        let promoted = match is_sought(Role::Source) {
+        let promoted = match is_sought(Role::Source) && !issue.is_test_report {
             true => promotion::promoted(&files, &roles, &standings, &sought, vocabulary),
             false => Vec::new(),
         };

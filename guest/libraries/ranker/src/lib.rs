@@ -4,7 +4,8 @@
 //! [`rank`] reads the `issue`, turns it into a `vocabulary` of terms, and follows the plan in
 //! `search`. `copies` and `promotion` settle which files compete. The `signals` fill a `table` of
 //! features, fitted `weights` score it, and the `verdict` is a [`Ranking`], with `spans`, `evidence`
-//! and `covering` tests. An `exact` question about one name needs none of that.
+//! and `covering` tests. The `targets` of a pasted error come first. An `exact` question about one
+//! name needs none of that.
 
 mod bm25;
 #[cfg(any(test, target_family = "wasm"))]
@@ -19,6 +20,7 @@ mod exact;
 mod focus;
 mod forms;
 mod issue;
+mod location;
 mod math;
 mod model;
 mod parsed;
@@ -27,6 +29,7 @@ mod search;
 mod signals;
 mod spans;
 mod table;
+mod targets;
 mod verdict;
 mod vocabulary;
 mod weights;

@@ -2,7 +2,8 @@
 //!
 //! 1. Count the issue's terms in every file, and in the commit messages, and ask which are copies.
 //!    Of a large repository, only the likelier files and a sample of the rest come back. A look at
-//!    a file that is only named like a test takes a further turn.
+//!    a file that is only named like a test takes a further turn, and so does one at the lines
+//!    that a pasted error gives.
 //! 2. List the files of the commits that are recent or resemble the issue.
 //! 3. Parse the shortlist, and place the terms and the ends of signatures in it.
 //! 4. Look for the shortlist's own names in it.
@@ -25,6 +26,7 @@ use crate::signals::past::{self, Leads, Past};
 use crate::signals::references::Names;
 use crate::signals::{self, Shortlist, named};
 use crate::table::{Table, best_rows};
+use crate::targets::{self, Target};
 use crate::vocabulary::{Vocabulary, is_of_the_issue};
 use crate::weights::{FileModels, Weights};
 
@@ -54,6 +56,7 @@ pub(crate) struct Survey<'a> {
     vocabulary: Vocabulary,
     pointers: Vec<named::Pointer<'a>>,
     pub(crate) corpus: Corpus,
+    pub(crate) targets: Vec<Target>,
     pub(crate) past: Option<Past>,
     pub(crate) table: Table,
     pub(crate) models: FileModels<'a>,
@@ -125,6 +128,7 @@ impl<'a> Survey<'a> {
         Ok(Self {
             issue,
             vocabulary,
+            targets: targets::of(issue, &corpus, &pointers),
             pointers,
             corpus,
             past,
@@ -137,14 +141,29 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// The best rows that have anything to do with the issue.
+    /// The best rows that have anything to do with the issue. Targets take the last places if
+    /// they have no better ones.
     pub(crate) fn best(&self, count: usize) -> Vec<usize> {
         let in_path = self.table.column("path.whole").unwrap_or_default();
         let related = |row: usize| {
             in_path[row] > 0.0
                 || self.corpus.files[row].hits.iter().any(|hit| is_of_the_issue(hit.term))
         };
-        best_rows(&self.scores, count, |row| self.corpus.is_candidate(row) && related(row))
+        let is_target = |row: usize| self.target(row).is_some();
+        let is_candidate = |row: usize| match self.issue.is_test_report {
+            true => self.corpus.sought[row],
+            false => self.corpus.is_candidate(row),
+        };
+        let may_compete = |row| !is_target(row) && is_candidate(row) && related(row);
+        let mut rows =
+            best_rows(&self.scores, count.saturating_sub(self.targets.len()), may_compete);
+        rows.extend(self.targets.iter().map(|it| it.row));
+        rows.sort_by(|&a, &b| self.scores[b].total_cmp(&self.scores[a]).then(a.cmp(&b)));
+        rows
+    }
+
+    pub(crate) fn target(&self, row: usize) -> Option<&Target> {
+        self.targets.iter().find(|it| it.row == row)
     }
 
     pub(crate) fn context(&self) -> Context<'_> {

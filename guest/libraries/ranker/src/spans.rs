@@ -1,5 +1,7 @@
 //! Which definitions of the ranked files to point at.
 
+use codegrep_guest::Span;
+
 use crate::math::softmax;
 use crate::model::Model;
 use crate::parsed::Parsed;
@@ -77,6 +79,20 @@ pub(crate) fn include_frame(file: &Parsed, units: &mut Vec<usize>, pointers: &[P
         units.truncate(MAX_SPANS - 1);
         units.push(unit);
     }
+}
+
+/// The units that hold the first of these lines, and their names. A line in none stands alone.
+pub(crate) fn around(file: &Parsed, lines: &[u32]) -> Vec<(Span, String)> {
+    let mut found = Vec::new();
+    for &line in lines {
+        let holder = file.units.iter().rfind(|unit| unit.holds(line));
+        let alone = (Span { start: line, end: line }, String::new());
+        let next = holder.map_or(alone, |unit| (unit.span, unit.name.clone()));
+        if found.len() < MAX_SPANS && !found.contains(&next) {
+            found.push(next);
+        }
+    }
+    found
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! From scores to an answer: how many files, which definitions, and how sure.
 
-use codegrep_guest::{Answer, Budget, Span, Status};
+use codegrep_guest::{Answer, Budget, Status};
 
 use crate::copies::Standing;
 use crate::math::{sigmoid, softmax};
@@ -8,12 +8,10 @@ use crate::search::{Among, Survey};
 use crate::signals::{self, Shortlist, topic};
 use crate::table::{Table, best_rows};
 use crate::weights::{FileModels, Weights};
-use crate::{Location, Ranking, Settings, covering, evidence, spans};
+use crate::{Location, Ranking, Settings, covering, location, spans, targets};
 
-const MAX_FILES: usize = 5;
+pub(crate) const MAX_FILES: usize = 5;
 const ALTERNATIVES: usize = 9;
-/// For each rank, the most spans and lines of evidence.
-const DETAIL: [(usize, usize); 6] = [(3, 3), (3, 2), (3, 2), (2, 2), (2, 2), (1, 0)];
 /// How many files a fix changes, as a rule.
 const USUAL_FILES: f32 = 1.7;
 /// A less likely file is not worth even a guess.
@@ -30,11 +28,19 @@ pub(crate) fn rank(
     is_in_doubt: bool,
 ) -> Ranking {
     let shares = softmax(&survey.models.files.score(&shortlist.table));
-    let table = &mut shortlist.table;
+    let Shortlist { table, files, .. } = shortlist;
     signals::of_ranking(table, &shares);
-    let (order, chances) = chances(&survey.models, table);
+    let (mut order, chances) = chances(&survey.models, table);
     let context = survey.context();
-    let first = shortlist.files[order[0]].row;
+    let target_at = |place: usize| survey.target(files[place].row).map(|it| it.rank);
+    let ordered: Vec<_> = order.iter().map(|&place| shares[place]).collect();
+    let agrees = survey.targets.is_empty() || target_at(order[0]) == Some(0);
+    let chosen = match survey.targets.len() {
+        0 => best_count(&ordered, settings.beta).min(MAX_FILES),
+        targets => targets,
+    };
+    order.sort_by_key(|&place| target_at(place).unwrap_or(usize::MAX));
+    let first = files[order[0]].row;
     let is_code = survey.among == Among::Code;
     let is_guess = !is_code
         || is_in_doubt
@@ -50,8 +56,6 @@ pub(crate) fn rank(
     };
     let on_topic = sigmoid(weights.topic.score(table)[order[0]]).min(ceiling);
 
-    let ordered: Vec<_> = order.iter().map(|&place| shares[place]).collect();
-    let chosen = best_count(&ordered, settings.beta).min(MAX_FILES);
     let listed = &order[..order.len().min(chosen + ALTERNATIVES)];
     let best_units = |(rank, &place)| {
         let second_look = weights.spans.as_ref().filter(|_| rank < MAX_FILES);
@@ -59,25 +63,16 @@ pub(crate) fn rank(
     };
     let likeliest: Vec<_> = listed.iter().enumerate().map(best_units).collect();
     let mut units = likeliest.clone();
-    let mut of_chosen: Vec<_> = ordered.into_iter().zip(&mut units).take(chosen).collect();
+    let of_chosen = order[..chosen].iter().map(|&place| shares[place]);
+    let mut of_chosen: Vec<_> = of_chosen.zip(&mut units).collect();
     spans::trim(&mut of_chosen, settings.beta);
     let locations = listed.iter().zip(units).enumerate().map(|(rank, (&place, units))| {
         let file = &shortlist.files[place];
-        let (most, lines) = DETAIL[rank.min(DETAIL.len() - 1)];
-        let lines = if settings.explains_all { lines.max(2) } else { lines };
-        let mut units: Vec<_> = units.into_iter().take(most).map(|(unit, _)| unit).collect();
-        spans::include_frame(file, &mut units, context.pointers);
-        let others = likeliest[rank].iter().map(|it| it.0).filter(|unit| !units.contains(unit));
-        let named = |unit: usize| (file.units[unit].span, file.units[unit].name.clone());
-        Location {
-            path: survey.corpus.files[file.row].path.clone(),
-            score: f64::from(chances[place] * on_topic),
-            spans: units.iter().map(|&unit| file.units[unit].span).collect::<Vec<Span>>(),
-            definitions: units.iter().copied().chain(others).map(named).collect(),
-            evidence: evidence::of(&context, file, &units, lines),
-        }
+        let shown = location::of(survey, file, rank, &units, &likeliest[rank], settings);
+        Location { score: f64::from(chances[place] * on_topic), ..shown }
     });
     let mut locations: Vec<_> = locations.collect();
+    targets::raise(&mut locations, &survey.targets, agrees);
     // A file that the issue itself spells out is worth a guess, however little else matches.
     if context.pointers.iter().any(|it| it.row == first && it.fit == 1.0 && it.depth.is_none()) {
         locations[0].score = locations[0].score.max(MIN_CONFIDENCE);

@@ -118,13 +118,13 @@ fn push_bounded<T: PartialEq>(list: &mut Vec<T>, item: T) {
     }
 }
 
-fn tokens(line: &str) -> impl Iterator<Item = &str> {
+pub(super) fn tokens(line: &str) -> impl Iterator<Item = &str> {
     line.split(|c: char| c.is_whitespace() || "\"'`()[]{}<>,;=*|?!".contains(c))
         .filter(|token| token.len() > 2)
 }
 
 /// Splits `a/b.py:12:3` or `a/b.py#L12` into a path and a line.
-fn as_path(token: &str) -> Option<(String, Option<u32>)> {
+pub(super) fn as_path(token: &str) -> Option<(String, Option<u32>)> {
     let token = token.trim_end_matches(['.', ':']);
     let name_at = token.rfind(['/', '\\']).map_or(0, |at| at + 1);
     let end = token[name_at..].find([':', '#']).map_or(token.len(), |at| name_at + at);
@@ -142,7 +142,7 @@ fn as_path(token: &str) -> Option<(String, Option<u32>)> {
         .then(|| (path, leading_number(token[end..].trim_start_matches([':', '#', 'L']))))
 }
 
-fn leading_number(text: &str) -> Option<u32> {
+pub(super) fn leading_number(text: &str) -> Option<u32> {
     text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 

@@ -4,12 +4,14 @@ mod asked;
 mod frames;
 mod mentions;
 mod question;
+mod spots;
 
-use codegrep_guest::paths::Role;
+use codegrep_guest::paths::{self, Role};
 use codegrep_guest::words;
 
 pub(crate) use mentions::{Mentions, PathMention};
 pub(crate) use question::Question;
+pub(crate) use spots::Spot;
 
 /// A longer line is data, and its start says as much as the rest.
 const MAX_LINE_BYTES: usize = 2000;
@@ -41,6 +43,11 @@ pub(crate) struct Line {
 pub(crate) struct Issue {
     pub(crate) lines: Vec<Line>,
     pub(crate) mentions: Mentions,
+    /// The most telling first. Only a query that says little else has any.
+    pub(crate) spots: Vec<Spot>,
+    /// It is mostly what a failed test printed. That matches the test and the settings that run it,
+    /// but shows a fault of other code.
+    pub(crate) is_test_report: bool,
     pub(crate) words: usize,
     pub(crate) question: Option<Question>,
 }
@@ -50,9 +57,10 @@ impl Issue {
         let mut issue = Self::default();
         let (mut fenced, mut in_trace) = (false, false);
         let mut lines = query.lines().filter(|line| !line.trim().is_empty()).peekable();
-        let mut function_above = None;
+        let (mut function_above, mut spots) = (None, spots::Reader::default());
         while let Some(raw) = lines.next() {
-            let raw = &with_plain_breaks(&raw[..raw.floor_char_boundary(MAX_LINE_BYTES)]);
+            let raw = without_colours(&raw[..raw.floor_char_boundary(MAX_LINE_BYTES)]);
+            let raw = &with_plain_breaks(&raw);
             let line = raw.trim();
             let first = issue.lines.is_empty();
             if is_fence(line) {
@@ -86,11 +94,15 @@ impl Issue {
             if is_form {
                 continue;
             }
+            spots.read(line, field, function.is_some());
             issue.mentions.read(line, field, function);
             let text = words::fold(line);
             issue.words += length(&text);
             issue.lines.push(Line { field, text: without_addresses(&text) });
         }
+        let is_test = |it: &PathMention| paths::role(&it.path) == Role::Test;
+        issue.is_test_report = spots.has_failure && issue.mentions.paths.iter().any(is_test);
+        issue.spots = spots.finish(issue.lines.len());
         if let [Line { field: Field::Title, text }] = &issue.lines[..]
             && issue.words <= QUESTION_WORDS
         {
@@ -110,6 +122,14 @@ pub(crate) fn length(text: &str) -> usize {
     let halves =
         words::split(text).map(|word| if word.starts_with(words::is_unspaced) { 1 } else { 2 });
     halves.sum::<usize>().div_ceil(2)
+}
+
+/// A terminal's colours, such as `ESC[1;31m`, would run into the words beside them.
+fn without_colours(line: &str) -> String {
+    let mut pieces = line.split("\x1b[");
+    let first = pieces.next().into_iter();
+    let after_code = |piece| str::split_once(piece, char::is_alphabetic).map(|(_, rest)| rest);
+    first.chain(pieces.filter_map(after_code)).collect()
 }
 
 /// Curly quotes, dashes and the writing of languages without spaces would run into the paths

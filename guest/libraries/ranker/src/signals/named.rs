@@ -9,6 +9,7 @@ use crate::copies::Standing;
 use crate::corpus::{Corpus, module_name, module_path};
 use crate::issue::{Field, Issue, PathMention};
 use crate::parsed::Unit;
+use crate::signals::tested;
 use crate::table::Table;
 
 /// A path of the issue, matched to a file.
@@ -38,7 +39,8 @@ impl Pointer<'_> {
 pub(crate) fn names(issue: &Issue) -> Vec<String> {
     let files = issue.mentions.paths.iter().map(|mention| paths::file_name(&mention.path));
     let modules = issue.mentions.chains.iter().flat_map(|(chain, _)| chain).map(String::as_str);
-    let names = files.filter_map(|name| name.split('.').next()).chain(modules);
+    let subjects = files.clone().filter(|_| issue.is_test_report).filter_map(tested::subject);
+    let names = files.filter_map(|name| name.split('.').next()).chain(modules).chain(subjects);
     names.chain(["license", "licence", "copying"]).map(str::to_owned).collect()
 }
 
@@ -52,10 +54,8 @@ pub(crate) fn pointers<'a>(corpus: &Corpus, issue: &'a Issue) -> Vec<Pointer<'a>
     mentions.sort_by_key(|mention| Reverse(mention.cause));
     let (mut pointers, mut frames) = (Vec::new(), 0);
     for mention in outermost_first.into_iter().rev().chain(mentions) {
-        let name = paths::file_name(&mention.path);
-        let respelled = || by_name.iter().find(|(own, _)| is_same(own, name)).map(|(_, rows)| rows);
-        let rows = by_name.get(name).or_else(|| (!name.is_ascii()).then(respelled)?);
-        let Some((rows, fit)) = rows.map(|rows| fitting(corpus, rows, mention)) else { continue };
+        let found = fitting(corpus, &by_name, &mention.path, mention.is_package);
+        let Some((rows, fit)) = found else { continue };
         let depth = (mention.field == Field::Trace).then_some(frames);
         let is_own =
             |&row: &usize| matches!(corpus.standings[row], Standing::Own | Standing::CopyOf(_));
@@ -69,22 +69,30 @@ pub(crate) fn pointers<'a>(corpus: &Corpus, issue: &'a Issue) -> Vec<Pointer<'a>
     pointers
 }
 
-/// Of `rows`, which have the mention's name, those that it may mean, and how surely.
-fn fitting(corpus: &Corpus, rows: &[usize], mention: &PathMention) -> (Vec<usize>, f32) {
+/// The rows that a path may mean, and how surely. `by_name` has all rows by their files' names.
+pub(crate) fn fitting(
+    corpus: &Corpus,
+    by_name: &FxHashMap<&str, Vec<usize>>,
+    path: &str,
+    is_package: bool,
+) -> Option<(Vec<usize>, f32)> {
+    let name = paths::file_name(path);
+    let respelled = || by_name.iter().find(|(own, _)| is_same(own, name)).map(|(_, rows)| rows);
+    let rows = by_name.get(name).or_else(|| (!name.is_ascii()).then(respelled)?)?;
     // A .NET project's folder has the dots of its namespace.
-    let marks: &[char] = if mention.is_package { &['/', '.'] } else { &['/'] };
+    let marks: &[char] = if is_package { &['/', '.'] } else { &['/'] };
     let parts: Vec<_> =
-        mention.path.split(marks).filter(|part| !matches!(*part, "" | "." | "..")).collect();
+        path.split(marks).filter(|part| !matches!(*part, "" | "." | "..")).collect();
     let (rows, shared) = closest(corpus, rows, &parts, marks, |path| path);
     let own = &corpus.files[rows[0]].path;
     let own_parts = own.split(marks).count();
     // Only Java's tools insist on a folder for each part of a package.
-    let is_free = mention.is_package && !(own.ends_with(".java") && own.contains("java/"));
+    let is_free = is_package && !(own.ends_with(".java") && own.contains("java/"));
     let whole = is_free
         || shared == parts.len()
         || shared == own_parts
         || (shared >= 2 && shared + 1 == own_parts);
-    (rows, if whole { 1.0 } else { 0.1 * shared.min(5) as f32 })
+    Some((rows, if whole { 1.0 } else { 0.1 * shared.min(5) as f32 }))
 }
 
 fn is_same(name: &str, other: &str) -> bool {

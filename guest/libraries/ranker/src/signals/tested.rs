@@ -5,7 +5,7 @@ use codegrep_guest::words;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bm25::{rarity, saturated};
-use crate::corpus::{Corpus, module_name, module_path};
+use crate::corpus::{Corpus, module_name, module_path, stem};
 use crate::table::{Table, best_rows};
 use crate::vocabulary::{Kind, Vocabulary};
 
@@ -47,6 +47,15 @@ pub(crate) fn stems(text: &str) -> FxHashSet<String> {
     stems
         .filter(|stem| !matches!(stem.as_str(), "test" | "spec" | "unit" | "src" | "lib"))
         .collect()
+}
+
+/// The name of the file that a test is for, if it follows the custom: `cart` for `test_cart.py`.
+pub(crate) fn subject(test: &str) -> Option<&str> {
+    let name = stem(test);
+    let endings =
+        ["_test", "_tests", "_unittest", "_spec", "-test", "-spec", "Test", "Tests", "Spec"];
+    let bare = endings.iter().find_map(|ending| name.strip_suffix(ending));
+    Some(bare.or(name.strip_prefix("test_")).unwrap_or(name)).filter(|it| !stems(it).is_empty())
 }
 
 /// A test is often named after the file that it covers.
