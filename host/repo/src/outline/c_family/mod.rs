@@ -126,6 +126,9 @@ impl Walk<'_, '_> {
             self.add(&name, Module, start, end)
         } else if let Some(name) = heading.type_name() {
             let alias = heading.has("typedef").then(|| self.alias_at(at + reach)).flatten();
+            if let Some((_, end)) = alias.as_ref().filter(|(alias, _)| *alias != name) {
+                self.add(&name, Class, start, *end);
+            }
             let (name, end) = alias.unwrap_or((name, end));
             let added = self.add(&name, Class, start, end);
             if heading.has("enum") {

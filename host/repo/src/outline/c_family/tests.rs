@@ -10,7 +10,7 @@ fn c() {
 #define MAX 3
 #define TWICE(x) (2 * (x))
 typedef struct { int n; } Box;
-struct node { int n; };
+typedef struct node { int n; } node;
 static const char *names[] = { 0 };
 int prototype(void);
 #ifdef X
@@ -162,9 +162,10 @@ void risky() try {
 }
 }
 "#;
-    let expected = "class Callback 2-2, class PACKED_ROW 3-5, class Rows 6-6, class Side 7-7, \
-        value count 9-9, value __other 9-9, value hook 10-10, value verbose 11-11, \
-        value Row.NAME 12-12, function Row.Row 13-13, value FIELDS 14-16, function risky 17-19";
+    let expected = "class Callback 2-2, class row_s 3-5, class PACKED_ROW 3-5, class Rows 6-6, \
+        class Side 7-7, value count 9-9, value __other 9-9, value hook 10-10, \
+        value verbose 11-11, value Row.NAME 12-12, function Row.Row 13-13, \
+        value FIELDS 14-16, function risky 17-19";
     check("a.h", text, expected);
 }
 
