@@ -59,8 +59,7 @@ impl Issue {
         let mut lines = query.lines().filter(|line| !line.trim().is_empty()).peekable();
         let (mut function_above, mut spots) = (None, spots::Reader::default());
         while let Some(raw) = lines.next() {
-            let raw = without_colours(&raw[..raw.floor_char_boundary(MAX_LINE_BYTES)]);
-            let raw = &with_plain_breaks(&raw);
+            let raw = &with_plain_breaks(&raw[..raw.floor_char_boundary(MAX_LINE_BYTES)]);
             let line = raw.trim();
             let first = issue.lines.is_empty();
             if is_fence(line) {
@@ -122,14 +121,6 @@ pub(crate) fn length(text: &str) -> usize {
     let halves =
         words::split(text).map(|word| if word.starts_with(words::is_unspaced) { 1 } else { 2 });
     halves.sum::<usize>().div_ceil(2)
-}
-
-/// A terminal's colours, such as `ESC[1;31m`, would run into the words beside them.
-fn without_colours(line: &str) -> String {
-    let mut pieces = line.split("\x1b[");
-    let first = pieces.next().into_iter();
-    let after_code = |piece| str::split_once(piece, char::is_alphabetic).map(|(_, rest)| rest);
-    first.chain(pieces.filter_map(after_code)).collect()
 }
 
 /// Curly quotes, dashes and the writing of languages without spaces would run into the paths
