@@ -133,8 +133,8 @@ impl Corpus {
     }
 
     /// Whether the row may be part of an answer.
-    pub(crate) fn is_candidate(&self, row: usize) -> bool {
-        self.standings[row] == Standing::Own || self.sought[row]
+    pub(crate) fn is_candidate(&self, row: usize, issue: &Issue) -> bool {
+        self.sought[row] || (self.standings[row] == Standing::Own && !issue.is_test_report)
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {

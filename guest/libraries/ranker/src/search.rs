@@ -25,7 +25,7 @@ use crate::parsed::{END_OF_PARAMETERS, Parsed};
 use crate::signals::past::{self, Leads, Past};
 use crate::signals::references::Names;
 use crate::signals::{self, Shortlist, named};
-use crate::table::{Table, best_rows};
+use crate::table::{Table, best_first, best_rows};
 use crate::targets::{self, Target};
 use crate::vocabulary::{Vocabulary, is_of_the_issue};
 use crate::weights::{FileModels, Weights};
@@ -149,16 +149,12 @@ impl<'a> Survey<'a> {
             in_path[row] > 0.0
                 || self.corpus.files[row].hits.iter().any(|hit| is_of_the_issue(hit.term))
         };
-        let is_target = |row: usize| self.target(row).is_some();
-        let is_candidate = |row: usize| match self.issue.is_test_report {
-            true => self.corpus.sought[row],
-            false => self.corpus.is_candidate(row),
-        };
-        let may_compete = |row| !is_target(row) && is_candidate(row) && related(row);
+        let is_candidate = |row| self.corpus.is_candidate(row, self.issue);
+        let may_compete = |row| self.target(row).is_none() && is_candidate(row) && related(row);
         let mut rows =
             best_rows(&self.scores, count.saturating_sub(self.targets.len()), may_compete);
         rows.extend(self.targets.iter().map(|it| it.row));
-        rows.sort_by(|&a, &b| self.scores[b].total_cmp(&self.scores[a]).then(a.cmp(&b)));
+        rows.sort_unstable_by(best_first(&self.scores));
         rows
     }
 

@@ -1,5 +1,6 @@
 //! Named columns of features, with one row for each thing that is ranked.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -111,11 +112,16 @@ pub(crate) fn best_rows(
     eligible: impl Fn(usize) -> bool,
 ) -> Vec<usize> {
     let mut rows: Vec<_> = (0..scores.len()).filter(|&row| eligible(row)).collect();
-    let order = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
+    let order = best_first(scores);
     if count < rows.len() {
         rows.select_nth_unstable_by(count, order);
         rows.truncate(count);
     }
     rows.sort_unstable_by(order);
     rows
+}
+
+/// Orders rows by falling score. Of two equal ones, the earlier comes first.
+pub(crate) fn best_first(scores: &[f32]) -> impl Fn(&usize, &usize) -> Ordering + Copy {
+    |a, b| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b))
 }

@@ -6,7 +6,7 @@ use codegrep_guest::{paths, words};
 use rustc_hash::FxHashMap;
 
 use crate::copies::Standing;
-use crate::corpus::{Corpus, module_name, module_path};
+use crate::corpus::{Corpus, module_name, module_path, stem};
 use crate::issue::{Field, Issue, PathMention};
 use crate::parsed::Unit;
 use crate::signals::tested;
@@ -40,7 +40,7 @@ pub(crate) fn names(issue: &Issue) -> Vec<String> {
     let files = issue.mentions.paths.iter().map(|mention| paths::file_name(&mention.path));
     let modules = issue.mentions.chains.iter().flat_map(|(chain, _)| chain).map(String::as_str);
     let subjects = files.clone().filter(|_| issue.is_test_report).filter_map(tested::subject);
-    let names = files.filter_map(|name| name.split('.').next()).chain(modules).chain(subjects);
+    let names = files.map(stem).chain(modules).chain(subjects);
     names.chain(["license", "licence", "copying"]).map(str::to_owned).collect()
 }
 

@@ -10,7 +10,7 @@ fn c() {
 #define MAX 3
 #define TWICE(x) (2 * (x))
 typedef struct { int n; } Box;
-typedef struct node { int n; } node;
+struct node { int n; };
 static const char *names[] = { 0 };
 int prototype(void);
 #ifdef X
@@ -23,6 +23,7 @@ copy(struct node *n) {
     let expected = "value MAX 2-2, function TWICE 3-3, class Box 4-4, class node 5-5, \
         value names 6-6, function copy 9-12";
     check("a.c", text, expected);
+    check("a.c", "typedef struct node { int n; } node;\n", "class node 1-1");
 }
 
 #[test]
